@@ -1,0 +1,1 @@
+\echo Use "CREATE EXTENSION annpg" to load this file. \quit
