@@ -1,0 +1,127 @@
+/*
+ * codec.h
+ *	  The short codes that stand in for vectors inside an index.
+ *
+ * A vector is first normalised to a point.  A code describes the point's
+ * residual from a centre, after a fixed rotation; it names that centre by its
+ * epoch.  A probe is a query prepared against one centre, and scores the codes
+ * of that epoch.
+ *
+ * Scores are keys, which grow with the operator's distance but are cheaper:
+ * see ann_metric_key().
+ *
+ * Plain C with no server headers.  Nothing here allocates or fails: any bytes
+ * are a legal code, though they may score as nonsense.
+ */
+#ifndef ANN_CODEC_H
+#define ANN_CODEC_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define ANN_MAX_DIMS 16000
+
+/* The values of both enums are stored on disk. */
+typedef enum AnnMetric
+{
+	ANN_METRIC_L2 = 1,
+	ANN_METRIC_IP = 2,
+	ANN_METRIC_COSINE = 3,
+	ANN_METRIC_L1 = 4
+} AnnMetric;
+
+typedef enum AnnQuantizer
+{
+	ANN_QUANTIZER_AUTO = 0, /* never stored */
+	ANN_QUANTIZER_NONE = 1,
+	ANN_QUANTIZER_SQ8 = 2
+} AnnQuantizer;
+
+/* Every code starts with this, on a 4-byte boundary; its size is a multiple of 4. */
+typedef struct AnnCodeHeader
+{
+	uint16_t epoch;
+	uint16_t link_weight;  /* inner product only: the top half of the float |point|^2 */
+	float scale;		   /* decoded residual = scale * stored integers */
+	float residual_square; /* |point - centre|^2 */
+	float error;		   /* distance from the decoded point to the true one; L1 under L1 */
+} AnnCodeHeader;
+
+typedef struct AnnCodec
+{
+	AnnMetric metric;
+	AnnQuantizer quantizer;
+	int dims;
+	uint64_t seed;	/* of the rotation */
+	int code_size;	/* bytes, header included */
+	int probe_size; /* bytes that an AnnProbe needs, 8-byte aligned */
+	bool centred;	/* if false, centres are ignored and may be NULL */
+} AnnCodec;
+
+typedef enum AnnPointKind
+{
+	ANN_POINT_ORDINARY,
+	ANN_POINT_UNDEFINED, /* zero under cosine: every distance to it is NaN */
+	ANN_POINT_EXTREME	 /* float32 sums may overflow or vanish, so no bound holds */
+} AnnPointKind;
+
+typedef enum AnnProbePurpose
+{
+	ANN_PROBE_LIKELY,  /* "lower" is three standard errors below the estimate */
+	ANN_PROBE_CERTAIN, /* "lower" never exceeds the key of the operator's own result */
+	ANN_PROBE_LINK	   /* "estimate" is ann_codec_link_distance(); "lower" is unused */
+} AnnProbePurpose;
+
+typedef struct AnnProbe AnnProbe;
+
+/* Neither field is ever NaN. */
+typedef struct AnnScore
+{
+	float estimate;
+	float lower;
+} AnnScore;
+
+/* Resolves ANN_QUANTIZER_AUTO.  Cheap enough to call for every scan. */
+extern void ann_codec_init(AnnCodec *codec, AnnMetric metric, AnnQuantizer quantizer, int dims,
+						   uint64_t seed);
+
+/* The key of an operator's result: its square under L2, its double under cosine, else itself. */
+extern double ann_metric_key(AnnMetric metric, double distance);
+
+/* Only ordinary points may be encoded or used as queries. */
+extern AnnPointKind ann_codec_normalize(const AnnCodec *codec, const float *vector, float *point);
+
+/* "scratch" holds dims floats.  Equal inputs give equal codes on one CPU. */
+extern void ann_codec_encode(const AnnCodec *codec, const float *point, const float *centre,
+							 uint16_t epoch, AnnCodeHeader *code, float *scratch);
+extern void ann_codec_decode(const AnnCodec *codec, const AnnCodeHeader *code, const float *centre,
+							 float *point);
+
+/*
+ * The two halves of decoding, for callers that compare many decoded points and
+ * can stay in rotated space: rotated point = rotated centre + residual.
+ */
+extern void ann_codec_rotate(const AnnCodec *codec, float *point);
+extern void ann_codec_residual(const AnnCodec *codec, const AnnCodeHeader *code, float *residual);
+
+extern void ann_codec_prepare(const AnnCodec *codec, const float *point, const float *centre,
+							  AnnProbePurpose purpose, AnnProbe *probe, float *scratch);
+extern AnnScore ann_codec_score(const AnnProbe *probe, const AnnCodeHeader *code);
+
+/* Scores "count" adjacent codes, all of the probe's epoch. */
+extern void ann_codec_score_run(const AnnProbe *probe, const AnnCodeHeader *codes, int count,
+								AnnScore *scores);
+
+/*
+ * The distance that shapes the graph, between two codes of one epoch: never
+ * negative, and on the scale of a square (under L1 too).  It is squared L2, but
+ * under inner product it is taken between the points' inversions x / |x|^2.
+ */
+extern float ann_codec_link_distance(const AnnCodec *codec, const AnnCodeHeader *a,
+									 const AnnCodeHeader *b);
+
+/* The same between two points. */
+extern float ann_codec_link_distance_points(const AnnCodec *codec, const float *a, const float *b);
+
+#endif /* ANN_CODEC_H */
