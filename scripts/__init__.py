@@ -1,0 +1,1 @@
+"""Development tooling: throwaway servers, private builds, the test runner and the demo."""
