@@ -1,0 +1,72 @@
+"""Fixtures. The suite builds annpg against $PG_CONFIG and starts its own servers."""
+
+import itertools
+import os
+import re
+from contextlib import ExitStack
+
+import pytest
+from helpers import Session
+
+from scripts.install import private_installation
+
+# A dead backend, a failed assertion or a leaked resource fails a test that did not notice it.
+TROUBLE = re.compile(
+    r"PANIC:|TRAP:|terminated by signal|Sanitizer|runtime error:"
+    r"|WARNING: .*(leak|resource was not closed|problem in alloc set|past chunk end)"
+)
+
+database_numbers = itertools.count()
+
+
+def assert_clean(log):
+    if TROUBLE.search(log):
+        pytest.fail(f"trouble in the server log:\n{log[-8000:]}", pytrace=False)
+
+
+@pytest.fixture(scope="session")
+def installation():
+    pg_config = os.environ.get("PG_CONFIG", "pg_config")
+    with private_installation(pg_config, os.environ.get("ANNPG_FLAVOUR", "default")) as private:
+        yield private
+
+
+@pytest.fixture(scope="session")
+def server(installation):
+    """The server that tests share. Use new_server to crash, restart or reconfigure one."""
+    with installation.cluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def db(server):
+    """A Session in a fresh database of the shared server, with the extension."""
+    server.wait_for_connections()  # it may be recovering from the previous test's crash
+    log_start = len(server.log())
+    name = f"test_{next(database_numbers)}"
+    server.psql(f"CREATE DATABASE {name}")
+    with Session(server, name) as session:
+        session.execute("CREATE EXTENSION annpg")
+        yield session
+    assert_clean(server.log()[log_start:])
+    server.psql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def new_server(installation):
+    """A factory of running private servers, with the extension in the "postgres" database.
+
+    new_server(settings) makes a primary, and new_server(standby_of=primary) a standby of it.
+    """
+    with ExitStack() as stack:
+
+        def start(settings=None, standby_of=None):
+            if standby_of:
+                cluster = stack.enter_context(standby_of.standby(settings))
+            else:
+                cluster = stack.enter_context(installation.cluster(settings))
+                cluster.psql("CREATE EXTENSION annpg")
+            stack.callback(lambda: assert_clean(cluster.log()))
+            return cluster
+
+        yield start
