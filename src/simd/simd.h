@@ -12,6 +12,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/*
+ * Every set spreads a float sum over at least 16 partial sums, so that no term
+ * passes through more than this many roundings, its own included.
+ */
+static inline int
+ann_sum_roundings(int n)
+{
+	return n / 16 + 12;
+}
+
 /* The three sums that a cosine is made of. */
 typedef struct AnnCosineSums
 {
