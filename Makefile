@@ -10,7 +10,7 @@ REGRESS_OPTS = --load-extension=annpg
 ISOLATION = $(sort $(basename $(notdir $(wildcard test/isolation/specs/*.spec))))
 ISOLATION_OPTS = --load-extension=annpg --inputdir=test/isolation
 
-PG_CPPFLAGS = -Isrc
+PG_CPPFLAGS = -Isrc -idirafter src/port
 PG_CFLAGS = -fvisibility=hidden -fno-math-errno -ftree-vectorize
 
 PG_CONFIG ?= pg_config
