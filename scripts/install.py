@@ -86,6 +86,16 @@ class Installation:
         return Cluster(self.bindir, settings, directory=directory, server_env=env)
 
 
+def _repoint_conda_server(postgres: Path, old: str, new: str) -> None:
+    """Change a compiled-in directory the way conda does, using the padding that it leaves.
+
+    That rewriting is also why conda's servers do not look relative to their executable.
+    """
+    width = len(os.fsencode(new)) + 1
+    padded = os.fsencode(old).ljust(width, b"\0")
+    postgres.write_bytes(postgres.read_bytes().replace(padded, os.fsencode(new) + b"\0"))
+
+
 @contextmanager
 def private_installation(pg_config: str | Path, flavour: str = "default") -> Iterator[Installation]:
     """A temporary copy of pg_config's installation, with annpg freshly built and installed.
@@ -96,6 +106,7 @@ def private_installation(pg_config: str | Path, flavour: str = "default") -> Ite
     build = Build(pg_config, flavour)
     with tempfile.TemporaryDirectory(prefix="annpg-") as name:
         destdir = Path(name)
+        bindir = destdir / build.bindir.relative_to("/")
         for option in ("--bindir", "--pkglibdir", "--sharedir"):
             source = _output(pg_config, option)
             shutil.copytree(
@@ -105,8 +116,10 @@ def private_installation(pg_config: str | Path, flavour: str = "default") -> Ite
                 ignore=shutil.ignore_patterns("annpg*", "bitcode", "man", "terminfo"),
                 dirs_exist_ok=True,
             )
+            if (build.bindir.parent / "conda-meta").is_dir():
+                _repoint_conda_server(bindir / "postgres", source, name + source)
         build.make("install", f"DESTDIR={destdir}")
         # The server may run as another user, whatever our umask is.
         for directory, _, _ in os.walk(destdir):
             Path(directory).chmod(0o755)
-        yield Installation(destdir / build.bindir.relative_to("/"), build)
+        yield Installation(bindir, build)
