@@ -5,9 +5,9 @@ PGFILEDESC = "annpg - vector type and approximate nearest-neighbour indexes"
 
 OBJS = $(patsubst %.c,%.o,$(wildcard src/*.c src/*/*.c))
 DATA_built = annpg--$(EXTVERSION).sql
-REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
+REGRESS := $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 REGRESS_OPTS = --load-extension=annpg
-ISOLATION = $(sort $(basename $(notdir $(wildcard test/isolation/specs/*.spec))))
+ISOLATION := $(sort $(basename $(notdir $(wildcard test/isolation/specs/*.spec))))
 ISOLATION_OPTS = --load-extension=annpg --inputdir=test/isolation
 
 PG_CPPFLAGS = -Isrc -idirafter src/port
@@ -16,7 +16,7 @@ PG_CFLAGS = -fvisibility=hidden -fno-math-errno -ftree-vectorize
 PG_CONFIG ?= pg_config
 
 # These goals install what they need, PGXS included, so they must not depend on it.
-DEV_GOALS = test test-sanitize test-cassert test-neon demo bench lint format
+DEV_GOALS = test test-sanitize test-cassert test-neon demo psql bench lint format
 
 ifneq (,$(filter-out $(DEV_GOALS),$(or $(MAKECMDGOALS),all)))
 PGXS := $(shell $(PG_CONFIG) --pgxs)
@@ -36,3 +36,60 @@ $(OBJS): Makefile $(wildcard src/*.h src/*/*.h)
 $(DATA_built): $(sort $(wildcard sql/parts/*.sql))
 	cat $^ > $@
 endif
+
+# CONTRIBUTING.md describes the goals below.
+.PHONY: $(DEV_GOALS)
+
+# The distribution's own interpreter is the one that sees its Python packages.
+PYTHON ?= /usr/bin/python3
+export PG_CONFIG PYTHON
+
+test:
+	@scripts/packages.sh build server client test
+	$(MAKE) -C test/unit check
+	$(PYTHON) -m scripts.regress
+	$(PYTHON) -m pytest
+
+test-sanitize:
+	ANNPG_FLAVOUR=sanitize $(MAKE) test
+
+test-cassert:
+	@scripts/packages.sh build server cassert
+	pg_config=$$($(PYTHON) -m scripts.servers cassert) && $(MAKE) test PG_CONFIG="$$pg_config"
+
+test-neon:
+	@scripts/packages.sh neon
+	$(MAKE) -C test/unit check CC=aarch64-linux-gnu-gcc RUN="qemu-aarch64 -L /usr/aarch64-linux-gnu"
+
+demo:
+	@scripts/packages.sh build server client demo
+	@$(PYTHON) -m scripts.demo
+
+psql:
+	@scripts/packages.sh build server
+	@$(PYTHON) -m scripts.psql
+
+C_FILES = $(shell find $(wildcard src test bench) -name '*.[ch]')
+LINTERS = build/linters/bin
+TIDY_FLAGS = $(PG_CPPFLAGS) -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare \
+	-isystem "$$($(PG_CONFIG) --includedir-server)" -isystem "$$($(PG_CONFIG) --includedir)"
+
+lint: $(LINTERS)/ruff
+	@scripts/packages.sh build server lint
+	$(LINTERS)/ruff format --check
+	$(LINTERS)/ruff check
+	$(LINTERS)/mypy
+	@clang-format --dry-run --Werror $(C_FILES)
+	$(PYTHON) -m scripts.install werror
+	@echo $(filter %.c,$(C_FILES)) | tr ' ' '\n' | \
+		xargs -P "$$(nproc)" -I {} clang-tidy --quiet {} -- $(TIDY_FLAGS) -fno-caret-diagnostics
+
+format: $(LINTERS)/ruff
+	$(LINTERS)/ruff check --select I --fix
+	$(LINTERS)/ruff format
+	@clang-format -i $(C_FILES)
+
+$(LINTERS)/ruff: scripts/lint-requirements.txt
+	@scripts/packages.sh lint
+	$(PYTHON) -m venv --clear build/linters
+	$(LINTERS)/pip install --quiet --requirement $<

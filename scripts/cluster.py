@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import pwd
+import re
 import select
 import shutil
 import signal
@@ -23,6 +24,12 @@ Settings = Mapping[str, object]
 SUPERUSER = "postgres"
 PORT = 5432  # only names the socket file
 TIMEOUT_SECONDS = 300
+
+# Signs of a dead backend, a failed assertion or a leak, which a client may never notice.
+TROUBLE = re.compile(
+    r"PANIC:|TRAP:|terminated by signal|Sanitizer|runtime error:"
+    r"|WARNING: .*(leak|resource was not closed|problem in alloc set|past chunk end)"
+)
 
 
 def wait_until(condition: Callable[[], object], what: str) -> None:
@@ -103,6 +110,13 @@ class Cluster:
     def log(self) -> str:
         return self.logfile.read_text(errors="replace")
 
+    def check_log(self, start: int = 0) -> None:
+        """Raise if the log, from that character on, shows that something broke."""
+        log = self.log()[start:]
+        if trouble := TROUBLE.search(log):
+            excerpt = log[max(0, trouble.start() - 1000) : trouble.end() + 6000]
+            raise RuntimeError(f"trouble in the server log:\n{excerpt}")
+
     def start(self) -> None:
         """Start with the current `settings` and wait until connections are accepted."""
         settings = {
@@ -112,15 +126,18 @@ class Cluster:
             "fsync": "off",  # a killed server loses nothing that it has handed to the kernel
             **self.settings,
         }
+        # setpriv ends the server with this process, however that ends.
+        command = ["setpriv", "--pdeathsig=QUIT", f"{self.bindir}/postgres", f"-D{self.datadir}"]
+        command += [f"--{name}={value}" for name, value in settings.items()]
         with self.logfile.open("ab") as log:
             postmaster = self._postmaster = subprocess.Popen(
-                [str(self.bindir / "postgres"), "-D", str(self.datadir)]
-                + [f"--{name}={value}" for name, value in settings.items()],
+                command,
                 cwd=self.directory,
                 env=self.client_env | self.server_env,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
+                start_new_session=True,  # Ctrl-C in a client must not stop the server
                 **_server_account(),
             )
         wait_until(lambda: self._is_ready(postmaster), "the server to start")

@@ -2,6 +2,8 @@
 
 with private_installation(pg_config) as installation, installation.cluster() as server:
     server.psql("CREATE EXTENSION annpg")
+
+As a program, only builds the flavour that its argument names, against $PG_CONFIG.
 """
 
 from __future__ import annotations
@@ -10,16 +12,18 @@ import fcntl
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from scripts.cluster import Cluster, Settings
 
 ROOT = Path(__file__).resolve().parent.parent
+PG_CONFIG = os.environ.get("PG_CONFIG", "pg_config")
 
 # Compiler flags added to the server's own.
 FLAVOURS = {
@@ -123,3 +127,12 @@ def private_installation(pg_config: str | Path, flavour: str = "default") -> Ite
         for directory, _, _ in os.walk(destdir):
             Path(directory).chmod(0o755)
         yield Installation(bindir, build)
+
+
+def configured_installation() -> AbstractContextManager[Installation]:
+    """The private installation that $PG_CONFIG and $ANNPG_FLAVOUR ask for."""
+    return private_installation(PG_CONFIG, os.environ.get("ANNPG_FLAVOUR", "default"))
+
+
+if __name__ == "__main__":
+    Build(PG_CONFIG, sys.argv[1]).make("all")

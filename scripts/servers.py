@@ -55,6 +55,7 @@ def cassert_postgres() -> Path:
 
 def _fetch_source(directory: Path) -> Path:
     """Unpack the upstream tarball of the source package, leaving apt's own state alone."""
+    directory.chmod(0o755)  # apt downloads as a user of its own
     (directory / "lists/partial").mkdir(parents=True)
     (directory / "sources").mkdir()
     # The system's repositories, as source repositories.

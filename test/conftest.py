@@ -1,33 +1,19 @@
 """Fixtures. The suite builds annpg against $PG_CONFIG and starts its own servers."""
 
 import itertools
-import os
-import re
 from contextlib import ExitStack
 
 import pytest
 from helpers import Session
 
-from scripts.install import private_installation
-
-# A dead backend, a failed assertion or a leaked resource fails a test that did not notice it.
-TROUBLE = re.compile(
-    r"PANIC:|TRAP:|terminated by signal|Sanitizer|runtime error:"
-    r"|WARNING: .*(leak|resource was not closed|problem in alloc set|past chunk end)"
-)
+from scripts.install import configured_installation
 
 database_numbers = itertools.count()
 
 
-def assert_clean(log):
-    if TROUBLE.search(log):
-        pytest.fail(f"trouble in the server log:\n{log[-8000:]}", pytrace=False)
-
-
 @pytest.fixture(scope="session")
 def installation():
-    pg_config = os.environ.get("PG_CONFIG", "pg_config")
-    with private_installation(pg_config, os.environ.get("ANNPG_FLAVOUR", "default")) as private:
+    with configured_installation() as private:
         yield private
 
 
@@ -48,7 +34,7 @@ def db(server):
     with Session(server, name) as session:
         session.execute("CREATE EXTENSION annpg")
         yield session
-    assert_clean(server.log()[log_start:])
+    server.check_log(log_start)
     server.psql(f"DROP DATABASE {name} WITH (FORCE)")
 
 
@@ -66,7 +52,7 @@ def new_server(installation):
             else:
                 cluster = stack.enter_context(installation.cluster(settings))
                 cluster.psql("CREATE EXTENSION annpg")
-            stack.callback(lambda: assert_clean(cluster.log()))
+            stack.callback(cluster.check_log)
             return cluster
 
         yield start
