@@ -22,4 +22,16 @@
 extern PGDLLEXPORT void _PG_init(void);
 #endif
 
+#if PG_VERSION_NUM >= 160000
+#define ann_relation_locator(rel) ((rel)->rd_locator)
+#else
+#define ann_relation_locator(rel) ((rel)->rd_node)
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define ann_vacuum_delay_point() vacuum_delay_point(false)
+#else
+#define ann_vacuum_delay_point() vacuum_delay_point()
+#endif
+
 #endif /* ANN_COMPAT_H */

@@ -1,0 +1,73 @@
+/*
+ * nodeset.h
+ *	  A set of node ids whose test is a bit probe.
+ *
+ * A Bitmapset would have to be zeroed up to the highest id for every query.
+ * This one allocates its bits a chunk at a time, so a walk pays for the regions
+ * that it visits and not for the size of the index.
+ */
+#ifndef ANN_NODESET_H
+#define ANN_NODESET_H
+
+#include "graph/node.h"
+
+#define ANN_NODESET_CHUNK_BITS 4096
+
+typedef struct AnnNodeSet
+{
+	MemoryContext context;
+	uint64 **chunks; /* NULL where all bits are clear */
+	uint32 nchunks;
+} AnnNodeSet;
+
+/* Allocates in the current context.  The set grows if ids reach past "nodes". */
+extern void ann_nodeset_init(AnnNodeSet *set, uint32 nodes);
+extern uint64 *ann_nodeset_make_chunk(AnnNodeSet *set, uint32 chunk);
+
+/* Adds first + i for every i below count whose flag, 0 or 1, is set. */
+extern void ann_nodeset_add_flags(AnnNodeSet *set, AnnNodeId first, const uint8 *flags, int count);
+
+/* Lists up to "room" members from *cursor on, in order, and moves the cursor past them. */
+extern int ann_nodeset_list(const AnnNodeSet *set, AnnNodeId *cursor, AnnNodeId *nodes, int room);
+
+static inline uint64 *
+ann_nodeset_word(const AnnNodeSet *set, AnnNodeId node)
+{
+	uint32 chunk = node / ANN_NODESET_CHUNK_BITS;
+
+	if (chunk >= set->nchunks || set->chunks[chunk] == NULL)
+		return NULL;
+	return &set->chunks[chunk][node % ANN_NODESET_CHUNK_BITS / 64];
+}
+
+static inline bool
+ann_nodeset_has(const AnnNodeSet *set, AnnNodeId node)
+{
+	const uint64 *word = ann_nodeset_word(set, node);
+
+	return word != NULL && ((*word >> (node % 64)) & 1);
+}
+
+static inline uint64 *
+ann_nodeset_make_word(AnnNodeSet *set, AnnNodeId node)
+{
+	uint64 *word = ann_nodeset_word(set, node);
+
+	if (unlikely(word == NULL))
+		word = ann_nodeset_make_chunk(set, node / ANN_NODESET_CHUNK_BITS) +
+			   node % ANN_NODESET_CHUNK_BITS / 64;
+	return word;
+}
+
+/* Returns whether the node is new to the set. */
+static inline bool
+ann_nodeset_add(AnnNodeSet *set, AnnNodeId node)
+{
+	uint64 *word = ann_nodeset_make_word(set, node);
+	uint64 before = *word;
+
+	*word |= UINT64CONST(1) << (node % 64);
+	return *word != before;
+}
+
+#endif /* ANN_NODESET_H */

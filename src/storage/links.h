@@ -1,0 +1,39 @@
+/*
+ * links.h
+ *	  Nodes' lists of edges.
+ */
+#ifndef ANN_LINKS_H
+#define ANN_LINKS_H
+
+#include "storage/store.h"
+
+/* A copy of a list. */
+typedef struct AnnLinks
+{
+	int count;
+	bool retired;
+	AnnNodeId targets[ANN_MAX_LINKS];
+} AnnLinks;
+
+typedef enum AnnAppendResult
+{
+	ANN_APPEND_DONE, /* or the edge was there already */
+	ANN_APPEND_FULL,
+	ANN_APPEND_RETIRED
+} AnnAppendResult;
+
+/* How many edges pruning keeps. */
+static inline int
+ann_layer_degree(const AnnStore *store, int layer)
+{
+	return layer == 0 ? store->meta.shape.degree : store->meta.shape.degree / 2;
+}
+
+extern void ann_links_prefetch(AnnStore *store, int layer, AnnNodeId node);
+extern void ann_links_read(AnnStore *store, int layer, AnnNodeId node, AnnLinks *links);
+extern bool ann_links_write(AnnStore *store, int layer, AnnNodeId node, const AnnLinks *expected,
+							const AnnLinks *links);
+extern AnnAppendResult ann_links_append(AnnStore *store, int layer, AnnNodeId node,
+										AnnNodeId target);
+
+#endif /* ANN_LINKS_H */

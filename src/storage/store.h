@@ -1,0 +1,111 @@
+/*
+ * store.h
+ *	  An open index: its metapage, and access to its pages.
+ *
+ * Unless it says otherwise, a function in this folder expects no buffer lock to
+ * be held and leaves none held.  src/README.md gives the lock order.
+ */
+#ifndef ANN_STORE_H
+#define ANN_STORE_H
+
+#include "quant/codec.h"
+#include "storage/bufmgr.h"
+#include "storage/format.h"
+#include "utils/rel.h"
+
+/*
+ * How records of one size lie in a family.  Where whole records would waste
+ * much of a page, they run on from one page into the next instead.
+ */
+typedef struct AnnArray
+{
+	uint32 record_size;
+	uint32 per_page; /* 0 if they run on */
+} AnnArray;
+
+typedef struct AnnPlace
+{
+	uint32 page;
+	uint32 offset; /* in the payload */
+} AnnPlace;
+
+typedef struct AnnStore
+{
+	Relation rel;
+	MemoryContext context;
+	bool logged; /* the build turns this off, and logs whole pages at its end */
+
+	AnnMeta meta; /* a copy; its counters are as of the last refresh */
+	AnnCodec codec;
+	AnnArray codes;
+	AnnArray links;
+	AnnArray centres;
+	uint32 rows_per_page;
+	uint32 row_key_size;
+
+	float **centre_cache; /* by epoch */
+	uint32 centre_cache_size;
+} AnnStore;
+
+static inline AnnPlace
+ann_array_place(const AnnArray *array, uint32 record)
+{
+	uint64 start = (uint64) record * array->record_size;
+
+	if (array->per_page > 0)
+		return (AnnPlace){record / array->per_page, record % array->per_page * array->record_size};
+	return (AnnPlace){start / ANN_PAYLOAD_SIZE, start % ANN_PAYLOAD_SIZE};
+}
+
+/* The pages that the first "records" records take. */
+static inline uint32
+ann_array_pages(const AnnArray *array, uint32 records)
+{
+	AnnPlace end = ann_array_place(array, records);
+
+	return end.page + (end.offset > 0);
+}
+
+/* store.c */
+extern AnnStore *ann_store_create(Relation rel, ForkNumber fork, const AnnShape *shape);
+extern AnnStore *ann_store_open(Relation rel);
+extern void ann_store_refresh(AnnStore *store);
+extern Buffer ann_meta_lock(AnnStore *store);
+extern AnnCounters *ann_meta_counters(Buffer buffer);
+extern void ann_meta_write(AnnStore *store, Buffer buffer);
+extern bool ann_store_swap_entry(AnnStore *store, AnnNodeId expected, AnnNodeId entry);
+extern void ann_store_check_node(AnnStore *store, AnnNodeId node, BlockNumber source);
+extern void ann_corrupted(Relation rel, BlockNumber block, const char *detail, ...)
+	pg_attribute_printf(3, 4) __attribute__((noreturn));
+
+/* page.c */
+extern void ann_page_init(Page page, AnnFamily family, uint32 number);
+extern Buffer ann_block_read(Relation rel, BlockNumber block, AnnFamily family, uint32 number,
+							 int lock);
+extern Buffer ann_page_try_read(AnnStore *store, AnnFamily family, uint32 number, int lock);
+extern Buffer ann_page_read(AnnStore *store, AnnFamily family, uint32 number, int lock);
+extern void ann_page_ensure(AnnStore *store, AnnFamily family, uint32 number);
+extern const char *ann_page_guess(AnnStore *store, AnnFamily family, uint32 number);
+
+/* Start loading bytes into the CPU's cache.  They need not be ours to read. */
+static inline void
+ann_prefetch(const char *start, size_t size)
+{
+	for (size_t offset = 0; offset < size; offset += 64)
+		__builtin_prefetch(start + offset);
+	__builtin_prefetch(start + size - 1);
+}
+
+/* directory.c */
+extern BlockNumber ann_directory_find(AnnStore *store, AnnFamily family, uint32 number);
+extern BlockNumber ann_directory_add(AnnStore *store, AnnFamily family, uint32 number);
+
+/* array.c */
+extern void ann_array_ensure(AnnStore *store, AnnFamily family, const AnnArray *array,
+							 uint32 record);
+extern void ann_array_read(AnnStore *store, AnnFamily family, const AnnArray *array, uint32 record,
+						   void *data);
+extern void ann_array_write(AnnStore *store, AnnFamily family, const AnnArray *array, uint32 record,
+							const void *data);
+
+#endif /* ANN_STORE_H */

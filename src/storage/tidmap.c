@@ -1,0 +1,121 @@
+/*
+ * tidmap.c
+ *	  From a heap TID to the node or list that holds it.
+ *
+ * The map is an array over block and line pointer, cut into tiles so that pages
+ * exist only for the line pointers that a table uses.  VACUUM leaves it alone:
+ * an entry is overwritten when its TID is indexed again, and until then it names
+ * a node that may not hold the TID, which a filter treats like any false match.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "miscadmin.h"
+#include "storage/change.h"
+#include "storage/tidmap.h"
+
+#define TILES_PER_RANGE ((MaxHeapTuplesPerPage + ANN_TIDMAP_OFFSETS - 1) / ANN_TIDMAP_OFFSETS)
+
+/* TIDs whose entries are prefetched together. */
+#define BATCH 64
+
+/* Only the heap is sure to keep within these bounds, and only its scans use the map. */
+static bool
+is_mapped(const ItemPointerData *tid)
+{
+	return ItemPointerIsValid(tid) && tid->ip_posid <= MaxHeapTuplesPerPage;
+}
+
+static AnnPlace
+entry_place(const ItemPointerData *tid)
+{
+	BlockNumber block = ItemPointerGetBlockNumberNoCheck(tid);
+	uint32 line = tid->ip_posid - FirstOffsetNumber;
+
+	return (AnnPlace){block / ANN_TIDMAP_BLOCKS * TILES_PER_RANGE + line / ANN_TIDMAP_OFFSETS,
+					  (block % ANN_TIDMAP_BLOCKS * ANN_TIDMAP_OFFSETS + line % ANN_TIDMAP_OFFSETS) *
+						  sizeof(uint32)};
+}
+
+static const uint32 *
+entry_on_page(Buffer buffer, AnnPlace place)
+{
+	return (uint32 *) (ann_page_payload(BufferGetPage(buffer)) + place.offset);
+}
+
+void
+ann_tidmap_set(AnnStore *store, ItemPointerData tid, AnnNodeId node)
+{
+	uint32 entry = node + 1;
+	AnnPlace place;
+	Buffer buffer;
+
+	if (!is_mapped(&tid))
+		return;
+	place = entry_place(&tid);
+	ann_page_ensure(store, ANN_FAMILY_TIDMAP, place.page);
+	buffer = ann_page_read(store, ANN_FAMILY_TIDMAP, place.page, BUFFER_LOCK_EXCLUSIVE);
+	ann_change_one(store, buffer, entry_on_page(buffer, place), &entry, sizeof(entry));
+	UnlockReleaseBuffer(buffer);
+}
+
+/* Each page that the batch needs is locked once. */
+static void
+find_batch(AnnStore *store, const ItemPointerData *tids, int count, AnnNodeId *nodes)
+{
+	AnnPlace places[BATCH];
+	uint8 waiting[BATCH];
+	int nwaiting = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		const char *payload;
+
+		nodes[i] = ANN_NO_NODE;
+		if (!is_mapped(&tids[i]))
+			continue;
+		waiting[nwaiting++] = i;
+		places[i] = entry_place(&tids[i]);
+		payload = ann_page_guess(store, ANN_FAMILY_TIDMAP, places[i].page);
+		if (payload)
+			__builtin_prefetch(payload + places[i].offset);
+	}
+
+	while (nwaiting > 0)
+	{
+		uint32 page = places[waiting[0]].page;
+		Buffer buffer = ann_page_try_read(store, ANN_FAMILY_TIDMAP, page, BUFFER_LOCK_SHARE);
+		int left = 0;
+
+		for (int j = 0; j < nwaiting; j++)
+		{
+			int i = waiting[j];
+
+			if (places[i].page != page)
+				waiting[left++] = i;
+			else if (buffer != InvalidBuffer)
+				nodes[i] = *entry_on_page(buffer, places[i]) - 1;
+		}
+		if (buffer != InvalidBuffer)
+			UnlockReleaseBuffer(buffer);
+		nwaiting = left;
+	}
+
+	for (int i = 0; i < count; i++)
+		if (nodes[i] >= store->meta.counters.nodes && nodes[i] != ANN_NO_NODE &&
+			!ann_node_is_list(nodes[i]))
+			ann_store_check_node(
+				store, nodes[i],
+				ann_directory_find(store, ANN_FAMILY_TIDMAP, entry_place(&tids[i]).page));
+}
+
+/* Gives ANN_NO_NODE for a TID that was never indexed.  Quickest in block order. */
+void
+ann_tidmap_find(AnnStore *store, const ItemPointerData *tids, int count, AnnNodeId *nodes)
+{
+	for (int first = 0; first < count; first += BATCH)
+	{
+		CHECK_FOR_INTERRUPTS();
+		find_batch(store, tids + first, Min(BATCH, count - first), nodes + first);
+	}
+}
