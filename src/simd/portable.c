@@ -3,10 +3,71 @@
  *	  Every kernel in plain C, shaped so that a compiler can vectorise it.
  */
 #include <math.h>
+#include <string.h>
 
+#include "simd/matmul.h"
 #include "simd/sets.h"
 
 #define LANES 16
+
+static inline uint32_t
+bits_of(float value)
+{
+	uint32_t bits;
+
+	memcpy(&bits, &value, sizeof(bits));
+	return bits;
+}
+
+static inline float
+float_of(uint32_t bits)
+{
+	float value;
+
+	memcpy(&value, &bits, sizeof(value));
+	return value;
+}
+
+static inline float
+widen_half(uint16_t half)
+{
+	uint32_t sign = (uint32_t) (half & 0x8000) << 16;
+	uint32_t magnitude = (uint32_t) (half & 0x7FFF) << 13;
+	uint32_t not_finite = magnitude >= 0x0F800000 ? 0x7F800000 : 0;
+
+	/* The product corrects the exponent's bias, and normalises a subnormal. */
+	return float_of(bits_of(float_of(magnitude) * 0x1p112F) | not_finite | sign);
+}
+
+static inline uint16_t
+narrow_float(float value)
+{
+	uint32_t sign = (bits_of(value) >> 16) & 0x8000;
+	uint32_t magnitude = bits_of(value) & 0x7FFFFFFF;
+
+	if (isnan(value))
+		return sign | 0x7E00;
+	if (magnitude >= bits_of(0x1p16F))
+		return sign | 0x7C00;
+
+	/* Subnormal halves are 2^-24 apart, as are floats just above one half. */
+	if (magnitude < bits_of(0x1p-14F))
+		return sign | (bits_of(fabsf(value) + 0.5F) - bits_of(0.5F));
+
+	/* A carry out of the mantissa raises the exponent, up to infinity. */
+	magnitude += 0xFFF + ((magnitude >> 13) & 1);
+	return sign | ((magnitude >> 13) - (112 << 10));
+}
+
+static ANN_SPECIALIZED float
+element(AnnOperand operand, int i)
+{
+	if (operand.element == ANN_ELEMENT_HALF)
+		return widen_half(((const uint16_t *) operand.values)[i]);
+	if (operand.element == ANN_ELEMENT_INT8)
+		return operand.scale * (float) ((const int8_t *) operand.values)[i];
+	return ((const float *) operand.values)[i];
+}
 
 static ANN_SPECIALIZED float
 term_of(AnnTerm term, float a, float b)
@@ -19,16 +80,16 @@ term_of(AnnTerm term, float a, float b)
 }
 
 static ANN_SPECIALIZED float
-sum_terms(AnnTerm term, const float *a, const float *b, int n)
+sum_terms(AnnTerm term, AnnOperand a, AnnOperand b, int n)
 {
 	float sums[LANES] = {0};
 	int i = 0;
 
 	for (; i + LANES <= n; i += LANES)
 		for (int lane = 0; lane < LANES; lane++)
-			sums[lane] += term_of(term, a[i + lane], b[i + lane]);
-	for (int lane = 0; i + lane < n; lane++)
-		sums[lane] += term_of(term, a[i + lane], b[i + lane]);
+			sums[lane] += term_of(term, element(a, i + lane), element(b, i + lane));
+	for (int lane = 0; lane < n % LANES; lane++)
+		sums[lane] += term_of(term, element(a, i + lane), element(b, i + lane));
 	for (int width = LANES / 2; width > 0; width /= 2)
 		for (int lane = 0; lane < width; lane++)
 			sums[lane] += sums[lane + width];
@@ -38,19 +99,19 @@ sum_terms(AnnTerm term, const float *a, const float *b, int n)
 static float
 l2_squared(const float *a, const float *b, int n)
 {
-	return sum_terms(ANN_TERM_SQUARED_DIFFERENCE, a, b, n);
+	return sum_terms(ANN_TERM_SQUARED_DIFFERENCE, ann_floats(a), ann_floats(b), n);
 }
 
 static float
 dot(const float *a, const float *b, int n)
 {
-	return sum_terms(ANN_TERM_PRODUCT, a, b, n);
+	return sum_terms(ANN_TERM_PRODUCT, ann_floats(a), ann_floats(b), n);
 }
 
 static float
 l1(const float *a, const float *b, int n)
 {
-	return sum_terms(ANN_TERM_ABSOLUTE_DIFFERENCE, a, b, n);
+	return sum_terms(ANN_TERM_ABSOLUTE_DIFFERENCE, ann_floats(a), ann_floats(b), n);
 }
 
 static AnnCosineSums
@@ -59,15 +120,253 @@ cosine(const float *a, const float *b, int n)
 	return (AnnCosineSums){dot(a, b, n), dot(a, a, n), dot(b, b, n)};
 }
 
+static float
+half_l2_squared(const uint16_t *a, const uint16_t *b, int n)
+{
+	return sum_terms(ANN_TERM_SQUARED_DIFFERENCE, ann_halves(a), ann_halves(b), n);
+}
+
+static float
+half_dot(const uint16_t *a, const uint16_t *b, int n)
+{
+	return sum_terms(ANN_TERM_PRODUCT, ann_halves(a), ann_halves(b), n);
+}
+
+static float
+half_l1(const uint16_t *a, const uint16_t *b, int n)
+{
+	return sum_terms(ANN_TERM_ABSOLUTE_DIFFERENCE, ann_halves(a), ann_halves(b), n);
+}
+
+static AnnCosineSums
+half_cosine(const uint16_t *a, const uint16_t *b, int n)
+{
+	return (AnnCosineSums){half_dot(a, b, n), half_dot(a, a, n), half_dot(b, b, n)};
+}
+
+static float
+query_l1(const float *query, const int8_t *code, float scale, int n)
+{
+	return sum_terms(ANN_TERM_ABSOLUTE_DIFFERENCE, ann_floats(query), ann_scaled_int8s(code, scale),
+					 n);
+}
+
+static void
+half_to_float(const uint16_t *halves, float *floats, int n)
+{
+	for (int i = 0; i < n; i++)
+		floats[i] = widen_half(halves[i]);
+}
+
+static void
+float_to_half(const float *floats, uint16_t *halves, int n)
+{
+	for (int i = 0; i < n; i++)
+		halves[i] = narrow_float(floats[i]);
+}
+
+static void
+int8_to_float(const int8_t *code, float scale, float *out, int n)
+{
+	for (int i = 0; i < n; i++)
+		out[i] = scale * (float) code[i];
+}
+
+static float
+max_abs(const float *values, const float *mean, int n)
+{
+	float largest = 0;
+
+	for (int i = 0; i < n; i++)
+	{
+		float size = fabsf(mean ? values[i] - mean[i] : values[i]);
+
+		largest = size > largest ? size : largest;
+	}
+	return largest;
+}
+
+static inline int32_t
+round_within(float value, float limit)
+{
+	/* Floats near this one are the integers, so the addition does the rounding. */
+	const float shift = 0x1.8p23F;
+
+	value = value > -limit ? value : -limit;
+	value = value < limit ? value : limit;
+	return (int32_t) bits_of(value + shift) - (int32_t) bits_of(shift);
+}
+
+static void
+round_to_int8(const float *values, const float *mean, float scale, int limit, int8_t *out, int n)
+{
+	for (int i = 0; i < n; i++)
+		out[i] =
+			(int8_t) round_within((mean ? values[i] - mean[i] : values[i]) * scale, (float) limit);
+}
+
+static void
+round_to_int16(const float *values, float scale, int16_t *out, int n)
+{
+	for (int i = 0; i < n; i++)
+		out[i] = (int16_t) round_within(values[i] * scale, INT16_MAX);
+}
+
+static void
+flip_signs(float *values, int n, uint64_t seed)
+{
+	uint64_t signs = 0;
+
+	for (int i = 0; i < n; i++, signs >>= 1)
+	{
+		if (i % 64 == 0)
+			signs = ann_sign_bits(seed, i / 64);
+		values[i] = float_of(bits_of(values[i]) ^ (uint32_t) (signs << 31));
+	}
+}
+
+/* All sets take the stages in this order and scale last, and so agree in every bit. */
+static void
+hadamard(float *values, int n, float scale)
+{
+	for (int gap = 1; gap < n; gap *= 2)
+		for (int first = 0; first < n; first += 2 * gap)
+			for (int i = first; i < first + gap; i++)
+			{
+				float low = values[i];
+				float high = values[i + gap];
+
+				values[i] = low + high;
+				values[i + gap] = low - high;
+			}
+	for (int i = 0; i < n; i++)
+		values[i] *= scale;
+}
+
+static inline int
+count_bits(uint64_t word)
+{
+	word -= (word >> 1) & UINT64_C(0x5555555555555555);
+	word = (word & UINT64_C(0x3333333333333333)) + ((word >> 2) & UINT64_C(0x3333333333333333));
+	word = (word + (word >> 4)) & UINT64_C(0x0F0F0F0F0F0F0F0F);
+	return (int) ((word * UINT64_C(0x0101010101010101)) >> 56);
+}
+
+/* The next eight bytes, or as many as are left. */
+static inline uint64_t
+load_word(const uint8_t *bytes, int left)
+{
+	uint64_t word = 0;
+
+	if (left >= 8)
+		memcpy(&word, bytes, 8);
+	else
+		for (int i = 0; i < left; i++)
+			word = word << 8 | bytes[i];
+	return word;
+}
+
+static int64_t
+hamming(const uint8_t *a, const uint8_t *b, int bytes)
+{
+	int64_t count = 0;
+
+	for (int i = 0; i < bytes; i += 8)
+		count += count_bits(load_word(a + i, bytes - i) ^ load_word(b + i, bytes - i));
+	return count;
+}
+
+static AnnJaccardCounts
+jaccard_counts(const uint8_t *a, const uint8_t *b, int bytes)
+{
+	AnnJaccardCounts counts = {0, 0};
+
+	for (int i = 0; i < bytes; i += 8)
+	{
+		uint64_t word_a = load_word(a + i, bytes - i);
+		uint64_t word_b = load_word(b + i, bytes - i);
+
+		counts.both += count_bits(word_a & word_b);
+		counts.either += count_bits(word_a | word_b);
+	}
+	return counts;
+}
+
+static int32_t
+int8_dot(const int8_t *a, const int8_t *b, int n)
+{
+	int32_t sum = 0;
+
+	for (int i = 0; i < n; i++)
+		sum += a[i] * b[i];
+	return sum;
+}
+
+static int32_t
+query_dot(const int16_t *query, const int8_t *code, int n)
+{
+	int32_t sum = 0;
+
+	for (int i = 0; i < n; i++)
+		sum += query[i] * code[i];
+	return sum;
+}
+
+static void
+query_dots(const int16_t *query, const int8_t *codes, int n, size_t stride, int count, int32_t *out)
+{
+	for (int i = 0; i < count; i++)
+		out[i] = query_dot(query, codes + i * stride, n);
+}
+
+static void
+multiply_tile(const int8_t *const *a, const int32_t *start, const int8_t *panel, int stride,
+			  int32_t *out, size_t out_stride)
+{
+	int32_t sums[ANN_PANEL_ROWS * 4] = {0};
+
+	(void) out_stride;
+	for (int first = 0; first < stride; first += ANN_MATMUL_STRIDE_UNIT)
+	{
+		int16_t run[ANN_PANEL_ROWS * 4] = {0};
+
+		for (int dim = first; dim < first + ANN_MATMUL_STRIDE_UNIT; dim += 4)
+		{
+			int8_t repeated[ANN_PANEL_ROWS * 4];
+
+			for (int k = 0; k < ANN_PANEL_ROWS * 4; k += 4)
+				memcpy(repeated + k, a[0] + dim, 4);
+			for (int k = 0; k < ANN_PANEL_ROWS * 4; k++)
+				run[k] = (int16_t) (run[k] + repeated[k] * *panel++);
+		}
+		for (int k = 0; k < ANN_PANEL_ROWS * 4; k++)
+			sums[k] += run[k];
+	}
+	for (int k = 0; k < ANN_PANEL_ROWS * 4; k += 4)
+		out[k / 4] = start[0] + sums[k] + sums[k + 1] + sums[k + 2] + sums[k + 3];
+}
+
+static void
+matmul(const int8_t *a, int a_rows, const void *packed, int b_rows, int stride, int32_t *out,
+	   int out_stride)
+{
+	static const AnnTile tile = {1, ANN_PANEL_ROWS, multiply_tile};
+
+	ann_matmul_by_tiles(&tile, a, a_rows, packed, b_rows, stride, out, out_stride);
+}
+
+/* C cannot initialise one static variable from another. */
 #define PORTABLE_KERNELS                                                                           \
 	{                                                                                              \
 		.name = "portable", .l2_squared = l2_squared, .dot = dot, .l1 = l1, .cosine = cosine,      \
+		.half_l2_squared = half_l2_squared, .half_dot = half_dot, .half_l1 = half_l1,              \
+		.half_cosine = half_cosine, .half_to_float = half_to_float,                                \
+		.float_to_half = float_to_half, .hamming = hamming, .jaccard_counts = jaccard_counts,      \
+		.max_abs = max_abs, .round_to_int8 = round_to_int8, .round_to_int16 = round_to_int16,      \
+		.int8_to_float = int8_to_float, .int8_dot = int8_dot, .query_dot = query_dot,              \
+		.query_dots = query_dots, .query_l1 = query_l1, .flip_signs = flip_signs,                  \
+		.hadamard = hadamard, .matmul_pack = ann_matmul_pack, .matmul = matmul                     \
 	}
 
+const AnnKernels ann_portable_kernels = PORTABLE_KERNELS;
 AnnKernels ann_kernels = PORTABLE_KERNELS;
-
-void
-ann_simd_use_portable(AnnKernels *kernels)
-{
-	*kernels = (AnnKernels) PORTABLE_KERNELS;
-}

@@ -22,13 +22,14 @@ cpu_has_avx2(void)
 void
 ann_simd_select(AnnSimdCap cap)
 {
-	ann_simd_use_portable(&ann_kernels);
+	ann_kernels = ann_portable_kernels;
 
 #ifdef ANN_HAVE_X86
 	if (cap >= ANN_SIMD_AVX2 && cpu_has_avx2())
 	{
 		ann_kernels.name = "avx2";
 		ann_simd_use_avx2_floats(&ann_kernels);
+		ann_simd_use_avx2_integers(&ann_kernels);
 	}
 #endif
 }

@@ -3,7 +3,9 @@
  *	  Arithmetic kernels, and the table through which they are called.
  *
  * Plain C with no server headers.  Every kernel takes any length from 0 to
- * 16,000 and any alignment, and reads nothing past the end of its arguments.
+ * 16,000 and any alignment that its element type allows, and reads nothing past
+ * the end of its arguments.  Float sums may differ between sets in their last
+ * bits; every other result is the same in all sets.
  */
 #ifndef ANN_SIMD_H
 #define ANN_SIMD_H
@@ -30,6 +32,28 @@ typedef struct AnnCosineSums
 	float square_b;
 } AnnCosineSums;
 
+/* How many bits are set in both of two strings, and in either. */
+typedef struct AnnJaccardCounts
+{
+	int64_t both;
+	int64_t either;
+} AnnJaccardCounts;
+
+/* Small enough that sixteen products add up in an int16. */
+#define ANN_MATMUL_MAX 31
+#define ANN_MATMUL_STRIDE_UNIT 32
+
+/* Rows are packed, and multiplied fastest, in groups of this many. */
+#define ANN_MATMUL_GROUP 32
+
+static inline size_t
+ann_matmul_packed_size(int b_rows, int stride)
+{
+	size_t groups = ((size_t) b_rows + ANN_MATMUL_GROUP - 1) / ANN_MATMUL_GROUP;
+
+	return groups * ANN_MATMUL_GROUP * (size_t) stride;
+}
+
 typedef struct AnnKernels
 {
 	const char *name; /* "portable", "avx2", "avx512" or "neon" */
@@ -40,18 +64,74 @@ typedef struct AnnKernels
 	float (*l1)(const float *a, const float *b, int n);
 	AnnCosineSums (*cosine)(const float *a, const float *b, int n);
 
+	/* The same over IEEE halves, which are widened to float32 first. */
+	float (*half_l2_squared)(const uint16_t *a, const uint16_t *b, int n);
+	float (*half_dot)(const uint16_t *a, const uint16_t *b, int n);
+	float (*half_l1)(const uint16_t *a, const uint16_t *b, int n);
+	AnnCosineSums (*half_cosine)(const uint16_t *a, const uint16_t *b, int n);
+
+	/* Narrowing rounds to nearest even, and overflows to infinity. */
+	void (*half_to_float)(const uint16_t *halves, float *floats, int n);
+	void (*float_to_half)(const float *floats, uint16_t *halves, int n);
+
+	/* Bit strings, of any number of bytes. */
+	int64_t (*hamming)(const uint8_t *a, const uint8_t *b, int bytes);
+	AnnJaccardCounts (*jaccard_counts)(const uint8_t *a, const uint8_t *b, int bytes);
+
+	/* The largest |values[i] - mean[i]|, NaNs aside.  A NULL mean is zero. */
+	float (*max_abs)(const float *values, const float *mean, int n);
+
+	/*
+	 * out[i] = (values[i] - mean[i]) * scale, rounded to nearest even and held
+	 * within +-limit.  A NULL mean is zero, and NaN becomes -limit.
+	 */
+	void (*round_to_int8)(const float *values, const float *mean, float scale, int limit,
+						  int8_t *out, int n);
+
+	/* The same with no mean and a limit of INT16_MAX. */
+	void (*round_to_int16)(const float *values, float scale, int16_t *out, int n);
+
+	/* out[i] = scale * code[i] */
+	void (*int8_to_float)(const int8_t *code, float scale, float *out, int n);
+
+	/* Exact if no value is -128. */
+	int32_t (*int8_dot)(const int8_t *a, const int8_t *b, int n);
+
+	/*
+	 * A query against one code, or against "count" codes that start "stride"
+	 * bytes apart.  The query's absolute values must add up to less than 2^24.
+	 */
+	int32_t (*query_dot)(const int16_t *query, const int8_t *code, int n);
+	void (*query_dots)(const int16_t *query, const int8_t *codes, int n, size_t stride, int count,
+					   int32_t *out);
+
+	/* The L1 distance from a query to scale * code. */
+	float (*query_l1)(const float *query, const int8_t *code, float scale, int n);
+
+	/* Negates the values that the seed picks: see ann_sign_bits(). */
+	void (*flip_signs)(float *values, int n, uint64_t seed);
+
+	/* The Walsh-Hadamard transform, times "scale"; n is a power of two. */
+	void (*hadamard)(float *values, int n, float scale);
+
 	/*
 	 * Dot products of a rows with b rows, each row "stride" bytes long, into
 	 * out[i * out_stride + j].  Values lie within +-ANN_MATMUL_MAX.  The stride
 	 * is a multiple of ANN_MATMUL_STRIDE_UNIT, and "b" was laid out by
-	 * matmul_pack into ann_matmul_packed_size() bytes.
+	 * matmul_pack into ann_matmul_packed_size() bytes, best 64-byte aligned.
+	 *
+	 * matmul may be given a smaller b_rows than was packed: it then multiplies
+	 * by the first b_rows only, and writes no other column.  For half of a Gram
+	 * matrix, pack once and call it for each band of rows [i, j) with b_rows = j;
+	 * bands of 96 rows waste no work.  To start at row k, a multiple of
+	 * ANN_MATMUL_GROUP, add ann_matmul_packed_size(k, stride) to "packed".
 	 */
 	void (*matmul_pack)(const int8_t *b, int b_rows, int stride, void *packed);
 	void (*matmul)(const int8_t *a, int a_rows, const void *packed, int b_rows, int stride,
 				   int32_t *out, int out_stride);
 } AnnKernels;
 
-/* The kernels in use. */
+/* The kernels in use: the portable set until ann_simd_select() is called. */
 extern AnnKernels ann_kernels;
 
 /*
@@ -66,5 +146,19 @@ typedef enum AnnSimdCap
 } AnnSimdCap;
 
 extern void ann_simd_select(AnnSimdCap cap);
+
+/*
+ * Word number "index" of the SplitMix64 stream of a seed.  flip_signs negates
+ * value i if bit i % 64 of word i / 64 is set.  Stored codes depend on this.
+ */
+static inline uint64_t
+ann_sign_bits(uint64_t seed, int index)
+{
+	uint64_t bits = seed + ((uint64_t) index + 1) * UINT64_C(0x9E3779B97F4A7C15);
+
+	bits = (bits ^ (bits >> 30)) * UINT64_C(0xBF58476D1CE4E5B9);
+	bits = (bits ^ (bits >> 27)) * UINT64_C(0x94D049BB133111EB);
+	return bits ^ (bits >> 31);
+}
 
 #endif /* ANN_SIMD_H */
