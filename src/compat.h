@@ -34,4 +34,9 @@ extern PGDLLEXPORT void _PG_init(void);
 #define ann_vacuum_delay_point() vacuum_delay_point()
 #endif
 
+/* Before 16 an input function cannot hand its error back to the caller. */
+#if PG_VERSION_NUM < 160000
+#define errsave(context, ...) ereport(ERROR, __VA_ARGS__)
+#endif
+
 #endif /* ANN_COMPAT_H */

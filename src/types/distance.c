@@ -1,0 +1,319 @@
+/*
+ * distance.c
+ *	  Distances between vectors, halfvecs and sparsevecs.
+ *
+ * Sums are float32, so overflow gives infinity rather than an error.  Roots
+ * and the cosine's division are float64.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "simd/simd.h"
+#include "types/value.h"
+
+/* Rounding can take a cosine just out of range.  NaN passes through. */
+static inline double
+clamp_cosine(double cosine)
+{
+	if (cosine > 1)
+		return 1;
+	return cosine < -1 ? -1 : cosine;
+}
+
+static inline double
+cosine_distance(AnnCosineSums sums)
+{
+	return 1 - clamp_cosine(sums.dot / sqrt((double) sums.square_a * sums.square_b));
+}
+
+static inline double
+spherical_distance(double dot)
+{
+	return acos(clamp_cosine(dot)) / M_PI;
+}
+
+double
+ann_vector_distance(AnnMetric metric, const float *a, const float *b, int dims)
+{
+	switch (metric)
+	{
+		case ANN_METRIC_L2:
+			return sqrt((double) ann_kernels.l2_squared(a, b, dims));
+		case ANN_METRIC_IP:
+			return -ann_kernels.dot(a, b, dims);
+		case ANN_METRIC_COSINE:
+			return cosine_distance(ann_kernels.cosine(a, b, dims));
+		case ANN_METRIC_L1:
+			return ann_kernels.l1(a, b, dims);
+	}
+	elog(ERROR, "unrecognized metric: %d", (int) metric);
+}
+
+double
+ann_halfvec_distance(AnnMetric metric, const uint16 *a, const uint16 *b, int dims)
+{
+	switch (metric)
+	{
+		case ANN_METRIC_L2:
+			return sqrt((double) ann_kernels.half_l2_squared(a, b, dims));
+		case ANN_METRIC_IP:
+			return -ann_kernels.half_dot(a, b, dims);
+		case ANN_METRIC_COSINE:
+			return cosine_distance(ann_kernels.half_cosine(a, b, dims));
+		case ANN_METRIC_L1:
+			return ann_kernels.half_l1(a, b, dims);
+	}
+	elog(ERROR, "unrecognized metric: %d", (int) metric);
+}
+
+/* The term that one dimension adds to a metric's sum. */
+static pg_attribute_always_inline float
+sparse_term(AnnMetric metric, float a, float b)
+{
+	if (metric == ANN_METRIC_IP)
+		return a * b;
+	return metric == ANN_METRIC_L1 ? fabsf(a - b) : (a - b) * (a - b);
+}
+
+/*
+ * Sum the terms in index order, so that swapping the arguments changes no bit.
+ * Inlined to make one loop for each metric.
+ */
+static pg_attribute_always_inline float
+sparse_sum(AnnMetric metric, const AnnSparsevec *a, const AnnSparsevec *b)
+{
+	const float *a_values = ann_sparsevec_values(a);
+	const float *b_values = ann_sparsevec_values(b);
+	float sum = 0;
+	int i = 0;
+	int j = 0;
+
+	/* Which side is ahead cannot be predicted, so it is a factor and not a branch. */
+	while (i < a->nnz && j < b->nnz)
+	{
+		int take_a = a->indices[i] <= b->indices[j];
+		int take_b = b->indices[j] <= a->indices[i];
+
+		sum += sparse_term(metric, a_values[i] * (float) take_a, b_values[j] * (float) take_b);
+		i += take_a;
+		j += take_b;
+	}
+	if (metric == ANN_METRIC_IP)
+		return sum;
+	for (; i < a->nnz; i++)
+		sum += sparse_term(metric, a_values[i], 0);
+	for (; j < b->nnz; j++)
+		sum += sparse_term(metric, 0, b_values[j]);
+	return sum;
+}
+
+static float
+sparse_square(const AnnSparsevec *v)
+{
+	const float *values = ann_sparsevec_values(v);
+	float sum = 0;
+
+	/* In the order of sparse_sum(), so that a vector is at distance 0 from itself. */
+	for (int i = 0; i < v->nnz; i++)
+		sum += sparse_term(ANN_METRIC_IP, values[i], values[i]);
+	return sum;
+}
+
+double
+ann_sparsevec_distance(AnnMetric metric, const AnnSparsevec *a, const AnnSparsevec *b)
+{
+	switch (metric)
+	{
+		case ANN_METRIC_L2:
+			return sqrt((double) sparse_sum(ANN_METRIC_L2, a, b));
+		case ANN_METRIC_IP:
+			return -sparse_sum(ANN_METRIC_IP, a, b);
+		case ANN_METRIC_COSINE:
+			return cosine_distance((AnnCosineSums){sparse_sum(ANN_METRIC_IP, a, b),
+												   sparse_square(a), sparse_square(b)});
+		case ANN_METRIC_L1:
+			return sparse_sum(ANN_METRIC_L1, a, b);
+	}
+	elog(ERROR, "unrecognized metric: %d", (int) metric);
+}
+
+static double
+vector_args_distance(FunctionCallInfo fcinfo, AnnMetric metric)
+{
+	AnnDatum holders[2];
+	const AnnVector *a = ann_datum_open(&holders[0], PG_GETARG_DATUM(0));
+	const AnnVector *b = ann_datum_open(&holders[1], PG_GETARG_DATUM(1));
+
+	ann_check_same_dims(a->dim, b->dim);
+	return ann_vector_distance(metric, a->x, b->x, a->dim);
+}
+
+static double
+halfvec_args_distance(FunctionCallInfo fcinfo, AnnMetric metric)
+{
+	AnnDatum holders[2];
+	const AnnHalfvec *a = ann_datum_open(&holders[0], PG_GETARG_DATUM(0));
+	const AnnHalfvec *b = ann_datum_open(&holders[1], PG_GETARG_DATUM(1));
+
+	ann_check_same_dims(a->dim, b->dim);
+	return ann_halfvec_distance(metric, a->x, b->x, a->dim);
+}
+
+static double
+sparsevec_args_distance(FunctionCallInfo fcinfo, AnnMetric metric)
+{
+	AnnDatum holders[2];
+	const AnnSparsevec *a = ann_datum_open(&holders[0], PG_GETARG_DATUM(0));
+	const AnnSparsevec *b = ann_datum_open(&holders[1], PG_GETARG_DATUM(1));
+
+	ann_check_same_dims(a->dim, b->dim);
+	return ann_sparsevec_distance(metric, a, b);
+}
+
+/* Squaring a float's float64 root misses the float by far less than it takes to round back. */
+static inline double
+undo_root(double distance)
+{
+	return (float) (distance * distance);
+}
+
+PG_FUNCTION_INFO_V1(ann_vector_l2_distance);
+Datum
+ann_vector_l2_distance(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_FLOAT8(vector_args_distance(fcinfo, ANN_METRIC_L2));
+}
+
+PG_FUNCTION_INFO_V1(ann_vector_l2_squared_distance);
+Datum
+ann_vector_l2_squared_distance(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_FLOAT8(undo_root(vector_args_distance(fcinfo, ANN_METRIC_L2)));
+}
+
+PG_FUNCTION_INFO_V1(ann_vector_inner_product);
+Datum
+ann_vector_inner_product(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_FLOAT8(-vector_args_distance(fcinfo, ANN_METRIC_IP));
+}
+
+PG_FUNCTION_INFO_V1(ann_vector_negative_inner_product);
+Datum
+ann_vector_negative_inner_product(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_FLOAT8(vector_args_distance(fcinfo, ANN_METRIC_IP));
+}
+
+PG_FUNCTION_INFO_V1(ann_vector_cosine_distance);
+Datum
+ann_vector_cosine_distance(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_FLOAT8(vector_args_distance(fcinfo, ANN_METRIC_COSINE));
+}
+
+PG_FUNCTION_INFO_V1(ann_vector_l1_distance);
+Datum
+ann_vector_l1_distance(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_FLOAT8(vector_args_distance(fcinfo, ANN_METRIC_L1));
+}
+
+PG_FUNCTION_INFO_V1(ann_vector_spherical_distance);
+Datum
+ann_vector_spherical_distance(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_FLOAT8(spherical_distance(-vector_args_distance(fcinfo, ANN_METRIC_IP)));
+}
+
+PG_FUNCTION_INFO_V1(ann_halfvec_l2_distance);
+Datum
+ann_halfvec_l2_distance(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_FLOAT8(halfvec_args_distance(fcinfo, ANN_METRIC_L2));
+}
+
+PG_FUNCTION_INFO_V1(ann_halfvec_l2_squared_distance);
+Datum
+ann_halfvec_l2_squared_distance(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_FLOAT8(undo_root(halfvec_args_distance(fcinfo, ANN_METRIC_L2)));
+}
+
+PG_FUNCTION_INFO_V1(ann_halfvec_inner_product);
+Datum
+ann_halfvec_inner_product(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_FLOAT8(-halfvec_args_distance(fcinfo, ANN_METRIC_IP));
+}
+
+PG_FUNCTION_INFO_V1(ann_halfvec_negative_inner_product);
+Datum
+ann_halfvec_negative_inner_product(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_FLOAT8(halfvec_args_distance(fcinfo, ANN_METRIC_IP));
+}
+
+PG_FUNCTION_INFO_V1(ann_halfvec_cosine_distance);
+Datum
+ann_halfvec_cosine_distance(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_FLOAT8(halfvec_args_distance(fcinfo, ANN_METRIC_COSINE));
+}
+
+PG_FUNCTION_INFO_V1(ann_halfvec_l1_distance);
+Datum
+ann_halfvec_l1_distance(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_FLOAT8(halfvec_args_distance(fcinfo, ANN_METRIC_L1));
+}
+
+PG_FUNCTION_INFO_V1(ann_halfvec_spherical_distance);
+Datum
+ann_halfvec_spherical_distance(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_FLOAT8(spherical_distance(-halfvec_args_distance(fcinfo, ANN_METRIC_IP)));
+}
+
+PG_FUNCTION_INFO_V1(ann_sparsevec_l2_distance);
+Datum
+ann_sparsevec_l2_distance(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_FLOAT8(sparsevec_args_distance(fcinfo, ANN_METRIC_L2));
+}
+
+PG_FUNCTION_INFO_V1(ann_sparsevec_l2_squared_distance);
+Datum
+ann_sparsevec_l2_squared_distance(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_FLOAT8(undo_root(sparsevec_args_distance(fcinfo, ANN_METRIC_L2)));
+}
+
+PG_FUNCTION_INFO_V1(ann_sparsevec_inner_product);
+Datum
+ann_sparsevec_inner_product(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_FLOAT8(-sparsevec_args_distance(fcinfo, ANN_METRIC_IP));
+}
+
+PG_FUNCTION_INFO_V1(ann_sparsevec_negative_inner_product);
+Datum
+ann_sparsevec_negative_inner_product(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_FLOAT8(sparsevec_args_distance(fcinfo, ANN_METRIC_IP));
+}
+
+PG_FUNCTION_INFO_V1(ann_sparsevec_cosine_distance);
+Datum
+ann_sparsevec_cosine_distance(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_FLOAT8(sparsevec_args_distance(fcinfo, ANN_METRIC_COSINE));
+}
+
+PG_FUNCTION_INFO_V1(ann_sparsevec_l1_distance);
+Datum
+ann_sparsevec_l1_distance(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_FLOAT8(sparsevec_args_distance(fcinfo, ANN_METRIC_L1));
+}
