@@ -16,7 +16,7 @@ PG_CFLAGS = -fvisibility=hidden -fno-math-errno -ftree-vectorize
 PG_CONFIG ?= pg_config
 
 # These goals install what they need, PGXS included, so they must not depend on it.
-DEV_GOALS = test test-sanitize test-cassert test-neon demo psql bench lint format
+DEV_GOALS = test test-sanitize test-cassert test-neon fuzz demo psql bench lint format
 
 ifneq (,$(filter-out $(DEV_GOALS),$(or $(MAKECMDGOALS),all)))
 PGXS := $(shell $(PG_CONFIG) --pgxs)
@@ -60,6 +60,10 @@ test-cassert:
 test-neon:
 	@scripts/packages.sh neon
 	$(MAKE) -C test/unit check CC=aarch64-linux-gnu-gcc RUN="qemu-aarch64 -L /usr/aarch64-linux-gnu"
+
+fuzz:
+	@scripts/packages.sh build fuzz
+	$(MAKE) -C test/fuzz
 
 demo:
 	@scripts/packages.sh build server client demo

@@ -71,6 +71,10 @@ for group; do
 		need libc6-dev-arm64-cross test -f /usr/aarch64-linux-gnu/include/stdio.h
 		need qemu-user command -v qemu-aarch64
 		;;
+	fuzz)
+		need clang command -v clang
+		need libclang-rt-dev sh -c 'ls "$(clang -print-runtime-dir)"/libclang_rt.fuzzer*'
+		;;
 	cassert)
 		need bison command -v bison
 		need bzip2 command -v bzip2
