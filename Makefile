@@ -69,6 +69,9 @@ demo:
 	@scripts/packages.sh build server client demo
 	@$(PYTHON) -m scripts.demo
 
+bench:
+	@bench/run.sh $(ARGS)
+
 psql:
 	@scripts/packages.sh build server
 	@$(PYTHON) -m scripts.psql

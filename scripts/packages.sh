@@ -66,6 +66,9 @@ for group; do
 		need clang-tidy command -v clang-tidy
 		need python3-venv "$PYTHON" -c 'import ensurepip'
 		;;
+	bench)
+		need python3-venv "$PYTHON" -c 'import ensurepip'
+		;;
 	neon)
 		need gcc-aarch64-linux-gnu command -v aarch64-linux-gnu-gcc
 		need libc6-dev-arm64-cross test -f /usr/aarch64-linux-gnu/include/stdio.h

@@ -1,0 +1,1 @@
+"""Benchmarks of annpg beside pgvector; see docs/benchmarks.md."""

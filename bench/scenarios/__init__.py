@@ -1,0 +1,38 @@
+"""The scenarios, and what each runs on unless told otherwise."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from bench.cache import Figures
+from bench.scenarios import build, filtered, planning, query, recall, vacuum, write
+from bench.table import Table
+
+REAL = ("fashion", "sift", "mpnet", "minilm")
+LARGE = ("sift", "mpnet", "minilm")
+BOTH = ("annpg", "pgvector")
+OURS = ("annpg",)
+
+
+@dataclass(frozen=True)
+class Scenario:
+    measure: Callable[[Table], Figures]
+    report: Callable[[Figures], Iterator[str]]  # from figures by data set and engine, to Markdown
+    engines: tuple[str, ...]
+    data: tuple[str, ...]
+    rows: int | None = None
+
+
+SCENARIOS = {
+    "query": Scenario(query.measure, query.report, (*BOTH, "faiss"), REAL),
+    "planning": Scenario(planning.measure, planning.report, OURS, ("sift", "mpnet")),
+    "filter": Scenario(filtered.measure, filtered.report, BOTH, LARGE),
+    "build": Scenario(build.measure, build.report, BOTH, LARGE),
+    "write": Scenario(write.measure, write.report, BOTH, ("sift", "mpnet")),
+    "vacuum": Scenario(vacuum.measure, vacuum.report, BOTH, ("fashion",)),
+    "recall": Scenario(recall.measure, recall.report, OURS, REAL),
+    "churn": Scenario(vacuum.measure_churn, vacuum.report_churn, OURS, ("fashion",)),
+    "filter-large": Scenario(
+        filtered.measure_large, filtered.report_strategies, OURS, ("synthetic",), rows=2_000_000
+    ),
+    "build-large": Scenario(build.measure_growth, build.report_growth, OURS, ("synthetic",)),
+}
