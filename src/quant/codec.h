@@ -43,9 +43,9 @@ typedef struct AnnCodeHeader
 {
 	uint16_t epoch;
 	uint16_t link_weight;  /* inner product only: the top half of the float |point|^2 */
-	float scale;		   /* decoded residual = scale * stored integers */
+	float scale;           /* decoded residual = scale * stored integers */
 	float residual_square; /* |point - centre|^2 */
-	float error;		   /* distance from the decoded point to the true one; L1 under L1 */
+	float error;           /* distance from the decoded point to the true one; L1 under L1 */
 } AnnCodeHeader;
 
 typedef struct AnnCodec
@@ -53,24 +53,24 @@ typedef struct AnnCodec
 	AnnMetric metric;
 	AnnQuantizer quantizer;
 	int dims;
-	uint64_t seed;	/* of the rotation */
-	int code_size;	/* bytes, header included */
+	uint64_t seed;  /* of the rotation */
+	int code_size;  /* bytes, header included */
 	int probe_size; /* bytes that an AnnProbe needs, 8-byte aligned */
-	bool centred;	/* if false, centres are ignored and may be NULL */
+	bool centred;   /* if false, centres are ignored and may be NULL */
 } AnnCodec;
 
 typedef enum AnnPointKind
 {
 	ANN_POINT_ORDINARY,
 	ANN_POINT_UNDEFINED, /* zero under cosine: every distance to it is NaN */
-	ANN_POINT_EXTREME	 /* float32 sums may overflow or vanish, so no bound holds */
+	ANN_POINT_EXTREME    /* float32 sums may overflow or vanish, so no bound holds */
 } AnnPointKind;
 
 typedef enum AnnProbePurpose
 {
 	ANN_PROBE_LIKELY,  /* "lower" is three standard errors below the estimate */
 	ANN_PROBE_CERTAIN, /* "lower" never exceeds the key of the operator's own result */
-	ANN_PROBE_LINK	   /* "estimate" is ann_codec_link_distance(); "lower" is unused */
+	ANN_PROBE_LINK     /* "estimate" is ann_codec_link_distance(); "lower" is unused */
 } AnnProbePurpose;
 
 typedef struct AnnProbe AnnProbe;

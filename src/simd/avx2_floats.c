@@ -330,7 +330,7 @@ flip_signs(float *values, int n, uint64_t seed)
 	}
 }
 
-/* The three stages that pair lanes of one register. */
+/* A product with +-1 is exact, so each stage rounds as the portable one does. */
 static inline AVX2 __m256
 hadamard_lanes(__m256 v)
 {
@@ -340,61 +340,9 @@ hadamard_lanes(__m256 v)
 						   _mm256_permute2f128_ps(v, v, 1));
 }
 
-/* One pass over memory, for the stages that pair "count" registers lying "gap" floats apart. */
-static ANN_SPECIALIZED AVX2 void
-hadamard_pass(float *values, ptrdiff_t n, ptrdiff_t gap, int count, float scale)
-{
-	__m256 factor = _mm256_set1_ps(gap * count == n ? scale : 1);
-
-	for (ptrdiff_t first = 0; first < n; first += gap * count)
-		for (ptrdiff_t i = first; i < first + gap; i += 8)
-		{
-			__m256 v[8];
-
-			ANN_UNROLL
-			for (int k = 0; k < count; k++)
-			{
-				v[k] = _mm256_loadu_ps(values + i + k * gap);
-				if (gap == 8)
-					v[k] = hadamard_lanes(v[k]);
-			}
-			ANN_UNROLL
-			for (int stage = 0; stage < 3; stage++)
-			{
-				ANN_UNROLL
-				for (int k = 0; k < count; k++)
-					if (k & (1 << stage))
-					{
-						__m256 low = v[k - (1 << stage)];
-
-						v[k - (1 << stage)] = _mm256_add_ps(low, v[k]);
-						v[k] = _mm256_sub_ps(low, v[k]);
-					}
-			}
-			ANN_UNROLL
-			for (int k = 0; k < count; k++)
-				_mm256_storeu_ps(values + i + k * gap, _mm256_mul_ps(v[k], factor));
-		}
-}
-
-static AVX2 void
-hadamard(float *values, int n, float scale)
-{
-	int gap = 64;
-
-	if (n < 64)
-	{
-		ann_portable_kernels.hadamard(values, n, scale);
-		return;
-	}
-	hadamard_pass(values, n, 8, 8, scale);
-	for (; gap * 8 <= n; gap *= 8)
-		hadamard_pass(values, n, gap, 8, scale);
-	if (gap * 4 == n)
-		hadamard_pass(values, n, gap, 4, scale);
-	else if (gap * 2 == n)
-		hadamard_pass(values, n, gap, 2, scale);
-}
+#define HADAMARD_TARGET AVX2
+#define HADAMARD_REGISTER __m256
+#include "simd/hadamard.h"
 
 void
 ann_simd_use_avx2_floats(AnnKernels *kernels)

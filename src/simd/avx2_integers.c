@@ -7,7 +7,6 @@
 
 #ifdef ANN_HAVE_X86
 #include <immintrin.h>
-#include <string.h>
 
 #define AVX2 __attribute__((target("avx2")))
 
@@ -196,15 +195,6 @@ jaccard_counts(const uint8_t *a, const uint8_t *b, int bytes)
 	return (AnnJaccardCounts){sum_wide_lanes(both), sum_wide_lanes(either)};
 }
 
-static inline AVX2 __m256i
-repeat_four(const int8_t *bytes)
-{
-	int32_t four;
-
-	memcpy(&four, bytes, 4);
-	return _mm256_set1_epi32(four);
-}
-
 static AVX2 void
 multiply_tile(const int8_t *const *a, const int32_t *start, const int8_t *panel, int stride,
 			  int32_t *out, size_t out_stride)
@@ -228,7 +218,7 @@ multiply_tile(const int8_t *const *a, const int32_t *start, const int8_t *panel,
 			ANN_UNROLL
 			for (int row = 0; row < TILE_ROWS; row++)
 			{
-				__m256i four = repeat_four(a[row] + dim);
+				__m256i four = _mm256_set1_epi32(ann_four_bytes(a[row] + dim));
 
 				run[row][0] = _mm256_add_epi16(run[row][0], _mm256_maddubs_epi16(left, four));
 				run[row][1] = _mm256_add_epi16(run[row][1], _mm256_maddubs_epi16(right, four));

@@ -3,11 +3,13 @@
  *	  What the kernel sets and the dispatcher know of each other.
  *
  * The portable set is complete.  Each of the others overwrites entries of a
- * table that already holds the set below it, and may hand the portable kernels
- * an input, or the end of one, that is too short for a register.
+ * copy of it, and may hand the portable kernels an input, or the end of one,
+ * that is too short for a register.
  */
 #ifndef ANN_SIMD_SETS_H
 #define ANN_SIMD_SETS_H
+
+#include <string.h>
 
 #include "simd/simd.h"
 
@@ -70,9 +72,22 @@ ann_scaled_int8s(const int8_t *values, float scale)
 	return (AnnOperand){values, ANN_ELEMENT_INT8, scale};
 }
 
+static inline int32_t
+ann_four_bytes(const int8_t *bytes)
+{
+	int32_t four;
+
+	memcpy(&four, bytes, sizeof(four));
+	return four;
+}
+
 extern const AnnKernels ann_portable_kernels;
 
 extern void ann_simd_use_avx2_floats(AnnKernels *kernels);
 extern void ann_simd_use_avx2_integers(AnnKernels *kernels);
+extern void ann_simd_use_avx512_floats(AnnKernels *kernels);
+extern void ann_simd_use_avx512_integers(AnnKernels *kernels);
+extern void ann_simd_use_neon_floats(AnnKernels *kernels);
+extern void ann_simd_use_neon_integers(AnnKernels *kernels);
 
 #endif /* ANN_SIMD_SETS_H */

@@ -14,8 +14,15 @@ cpu_has_avx2(void)
 	unsigned int eax, ebx, ecx, edx;
 
 	return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-		   __builtin_cpu_supports("popcnt") && __get_cpuid(1, &eax, &ebx, &ecx, &edx) &&
-		   (ecx & bit_F16C) != 0;
+		   __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C) != 0;
+}
+
+static bool
+cpu_has_avx512(void)
+{
+	return cpu_has_avx2() && __builtin_cpu_supports("avx512f") &&
+		   __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
+		   __builtin_cpu_supports("avx512vnni");
 }
 #endif
 
@@ -24,12 +31,27 @@ ann_simd_select(AnnSimdCap cap)
 {
 	ann_kernels = ann_portable_kernels;
 
-#ifdef ANN_HAVE_X86
-	if (cap >= ANN_SIMD_AVX2 && cpu_has_avx2())
+#if defined(ANN_HAVE_X86)
+	if (cap >= ANN_SIMD_AVX512 && cpu_has_avx512())
+	{
+		ann_kernels.name = "avx512";
+		ann_simd_use_avx512_floats(&ann_kernels);
+		ann_simd_use_avx512_integers(&ann_kernels);
+	}
+	else if (cap >= ANN_SIMD_AVX2 && cpu_has_avx2())
 	{
 		ann_kernels.name = "avx2";
 		ann_simd_use_avx2_floats(&ann_kernels);
 		ann_simd_use_avx2_integers(&ann_kernels);
 	}
+#elif defined(ANN_HAVE_NEON)
+	if (cap >= ANN_SIMD_NEON)
+	{
+		ann_kernels.name = "neon";
+		ann_simd_use_neon_floats(&ann_kernels);
+		ann_simd_use_neon_integers(&ann_kernels);
+	}
+#else
+	(void) cap;
 #endif
 }
