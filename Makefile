@@ -11,7 +11,8 @@ ISOLATION := $(sort $(basename $(notdir $(wildcard test/isolation/specs/*.spec))
 ISOLATION_OPTS = --load-extension=annpg --inputdir=test/isolation
 
 PG_CPPFLAGS = -Isrc -idirafter src/port
-PG_CFLAGS = -fvisibility=hidden -fno-math-errno -ftree-vectorize
+# With contraction, one expression could round differently in each place that it is inlined.
+PG_CFLAGS = -fvisibility=hidden -fno-math-errno -ffp-contract=off -ftree-vectorize
 
 PG_CONFIG ?= pg_config
 
