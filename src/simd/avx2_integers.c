@@ -12,6 +12,9 @@
 
 #define TILE_ROWS 4
 
+/* GCC copies an accumulator in every round of a loop unless its type says what its lanes are. */
+typedef int16_t Int16Lanes __attribute__((vector_size(32)));
+
 static inline AVX2 __m256i
 load(const void *bytes)
 {
@@ -208,7 +211,7 @@ multiply_tile(const int8_t *const *a, const int32_t *start, const int8_t *panel,
 	for (ptrdiff_t first = 0; first < stride; first += ANN_MATMUL_STRIDE_UNIT)
 	{
 		/* The products of one unit add up in int16s, so widening is rare. */
-		__m256i run[TILE_ROWS][2] = {0};
+		Int16Lanes run[TILE_ROWS][2] = {0};
 
 		for (ptrdiff_t dim = first; dim < first + ANN_MATMUL_STRIDE_UNIT; dim += 4, panel += 64)
 		{
@@ -220,15 +223,15 @@ multiply_tile(const int8_t *const *a, const int32_t *start, const int8_t *panel,
 			{
 				__m256i four = _mm256_set1_epi32(ann_four_bytes(a[row] + dim));
 
-				run[row][0] = _mm256_add_epi16(run[row][0], _mm256_maddubs_epi16(left, four));
-				run[row][1] = _mm256_add_epi16(run[row][1], _mm256_maddubs_epi16(right, four));
+				run[row][0] += (Int16Lanes) _mm256_maddubs_epi16(left, four);
+				run[row][1] += (Int16Lanes) _mm256_maddubs_epi16(right, four);
 			}
 		}
 		ANN_UNROLL
 		for (int row = 0; row < TILE_ROWS; row++)
 		{
-			sums[row][0] = add_pairs(sums[row][0], run[row][0]);
-			sums[row][1] = add_pairs(sums[row][1], run[row][1]);
+			sums[row][0] = add_pairs(sums[row][0], (__m256i) run[row][0]);
+			sums[row][1] = add_pairs(sums[row][1], (__m256i) run[row][1]);
 		}
 	}
 
