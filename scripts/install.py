@@ -70,6 +70,22 @@ class Build:
             link.symlink_to(source)
 
 
+def _sanitizer_env(scratch: Path) -> dict[str, str]:
+    """The environment in which an uninstrumented server can load an instrumented library."""
+    runtime = _output("gcc", "-print-file-name=libasan.so")
+    # This empty library starts the runtime ahead of all others. Started by their first malloc(),
+    # which can come from inside gettext, it leaves the server hanging on gettext's lock.
+    starter = scratch / "asan-first.so"
+    if not starter.exists():
+        link = ["gcc", "-shared", "-fsanitize=address", "-Wl,-z,initfirst", "-xc", os.devnull]
+        subprocess.run([*link, "-o", starter], check=True, umask=0o022)
+    return {
+        "LD_PRELOAD": f"{runtime} {starter}",
+        "ASAN_OPTIONS": "detect_leaks=0:abort_on_error=1:detect_stack_use_after_return=0",
+        "UBSAN_OPTIONS": "print_stacktrace=1:abort_on_error=1",
+    }
+
+
 @dataclass(frozen=True)
 class Installation:
     """A private PostgreSQL installation that has annpg."""
@@ -79,14 +95,7 @@ class Installation:
 
     def cluster(self, settings: Settings | None = None, directory: Path | None = None) -> Cluster:
         """A server of this installation, to be entered with `with`."""
-        env = {}
-        if self.build.flavour == "sanitize":
-            env = {
-                # The server is not instrumented, so the runtime has to be loaded ahead of it.
-                "LD_PRELOAD": _output("gcc", "-print-file-name=libasan.so"),
-                "ASAN_OPTIONS": "detect_leaks=0:abort_on_error=1:detect_stack_use_after_return=0",
-                "UBSAN_OPTIONS": "print_stacktrace=1:abort_on_error=1",
-            }
+        env = _sanitizer_env(self.bindir) if self.build.flavour == "sanitize" else {}
         return Cluster(self.bindir, settings, directory=directory, server_env=env)
 
 
