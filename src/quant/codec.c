@@ -24,6 +24,8 @@
 #define SMALLEST_LINK_WEIGHT 1e-36F
 #define LARGEST_LINK_DISTANCE 1e37F
 
+#define CACHE_LINE 64
+
 static const AnnQuantizerMethods *const quantizers[] = {
 	[ANN_QUANTIZER_NONE] = &ann_quantizer_none,
 	[ANN_QUANTIZER_SQ8] = &ann_quantizer_sq8,
@@ -43,7 +45,8 @@ ann_codec_init(AnnCodec *codec, AnnMetric metric, AnnQuantizer quantizer, int di
 	codec->dims = dims;
 	codec->seed = seed;
 	codec->code_size = (int) sizeof(AnnCodeHeader) + methods->payload_size(dims);
-	codec->probe_size = ((int) sizeof(AnnProbe) + methods->query_size(metric, dims) + 7) / 8 * 8;
+	codec->probe_size =
+		((int) sizeof(AnnProbe) + CACHE_LINE + methods->query_size(metric, dims)) / 8 * 8;
 	codec->centred = !methods->exact;
 }
 
@@ -209,7 +212,9 @@ ann_codec_prepare(const AnnCodec *codec, const float *point, const float *centre
 						.form = key_form(codec->metric, purpose),
 						.dims = codec->dims,
 						.code_size = codec->code_size,
-						.link_weight = link_weight_of(codec, point)};
+						.link_weight = link_weight_of(codec, point),
+						.query_offset = sizeof(AnnProbe) +
+										(0 - (uintptr_t) probe - sizeof(AnnProbe)) % CACHE_LINE};
 
 	/* <point, centre + r> needs the point itself, not its residual. */
 	if (probe->form == ANN_KEY_NEGATED_PRODUCT && codec->centred && centre != NULL)

@@ -42,8 +42,9 @@ struct AnnProbe
 	int dims;
 	int code_size;
 	uint16_t link_weight;
-	float base; /* the part of the key that no code affects */
-	float step; /* what one unit of a quantized query is worth */
+	uint16_t query_offset; /* from the probe to the next cache line after it */
+	float base;            /* the part of the key that no code affects */
+	float step;            /* what one unit of a quantized query is worth */
 	AnnBound bound;
 
 	/* The quantizer's form of the query follows: see ann_probe_query(). */
@@ -78,7 +79,7 @@ extern const AnnQuantizerMethods ann_quantizer_sq8;
 static inline void *
 ann_probe_query(const AnnProbe *probe)
 {
-	return (char *) probe + sizeof(AnnProbe);
+	return (char *) probe + probe->query_offset;
 }
 
 static inline void *

@@ -24,11 +24,14 @@ static _Alignas(64) float centre[MOST_DIMS];
 static _Alignas(64) float scratch[MOST_DIMS];
 static _Alignas(64) uint16_t halves[ROWS][MOST_DIMS];
 static _Alignas(64) char codes[ROWS * (sizeof(AnnCodeHeader) + MOST_DIMS)];
-static _Alignas(64) char probe[4 * MOST_DIMS];
+static _Alignas(64) char probe_space[4 * MOST_DIMS];
 static _Alignas(64) int8_t leaf[LEAF_ROWS * MOST_DIMS];
 static _Alignas(64) int8_t packed[LEAF_ROWS * MOST_DIMS];
 static _Alignas(64) int32_t gram[LEAF_ROWS * LEAF_ROWS];
 static AnnScore scores[ROWS];
+
+/* As badly aligned as palloc may leave it. */
+static AnnProbe *const probe = (AnnProbe *) (probe_space + 8);
 
 static AnnCodeHeader *
 code_of(int row)
@@ -82,20 +85,20 @@ run_encode(int row)
 static void
 run_prepare(int row)
 {
-	ann_codec_prepare(&codec, points[row], centre, ANN_PROBE_LIKELY, (AnnProbe *) probe, scratch);
+	ann_codec_prepare(&codec, points[row], centre, ANN_PROBE_LIKELY, probe, scratch);
 }
 
 static void
 run_score(int row)
 {
-	scores[row] = ann_codec_score((AnnProbe *) probe, code_of(row));
+	scores[row] = ann_codec_score(probe, code_of(row));
 }
 
 static void
-run_score_run(int row)
+run_score_run(void)
 {
-	if (row == 0)
-		ann_codec_score_run((AnnProbe *) probe, code_of(0), ROWS, scores);
+	for (int i = 0; i < 1024; i += ROWS)
+		ann_codec_score_run(probe, code_of(0), ROWS, scores);
 }
 
 static void
@@ -181,7 +184,7 @@ main(int argc, char **argv)
 		{"encode", run_encode, NULL, 128},
 		{"prepare", run_prepare, NULL, 128},
 		{"score", run_score, NULL, 1024},
-		{"score_run, a code", run_score_run, NULL, 1024},
+		{"score_run, a code", NULL, run_score_run, 1024},
 		{"link_distance", run_link_distance, NULL, 1024},
 		{"matmul_pack, a row", NULL, run_pack, LEAF_ROWS},
 		{"matmul, an output", NULL, run_matmul, LEAF_ROWS * LEAF_ROWS},
