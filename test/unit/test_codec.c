@@ -91,7 +91,7 @@ operator_key(const Sample *a, const Sample *b)
 	double distance;
 
 	if (codec.metric == ANN_METRIC_L2)
-		distance = sqrt(ann_kernels.l2_squared(a->vector, b->vector, codec.dims));
+		distance = sqrt((double) ann_kernels.l2_squared(a->vector, b->vector, codec.dims));
 	else if (codec.metric == ANN_METRIC_IP)
 		distance = -ann_kernels.dot(a->vector, b->vector, codec.dims);
 	else if (codec.metric == ANN_METRIC_L1)
@@ -208,7 +208,7 @@ worst_case_gap(double key)
 	if (codec.metric == ANN_METRIC_L1)
 		return code->error;
 	if (codec.metric == ANN_METRIC_IP)
-		return code->error * sqrt(ann_kernels.dot(query.point, query.point, codec.dims));
+		return code->error * sqrt((double) ann_kernels.dot(query.point, query.point, codec.dims));
 	return 2 * sqrt(key) * code->error;
 }
 
