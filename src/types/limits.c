@@ -18,12 +18,20 @@ ann_input_fail(AnnInput *input, AnnProblem problem)
 }
 
 bool
-ann_input_check_dims(AnnInput *input)
+ann_input_check_dims_range(AnnInput *input)
 {
 	if (input->dim < 1)
 		return ann_input_fail(input, ANN_PROBLEM_NO_DIMS);
 	if (input->dim > input->type->max_dims)
 		return ann_input_fail(input, ANN_PROBLEM_TOO_MANY_DIMS);
+	return true;
+}
+
+bool
+ann_input_check_dims(AnnInput *input)
+{
+	if (!ann_input_check_dims_range(input))
+		return false;
 	if (input->typmod != -1 && input->dim != input->typmod)
 		return ann_input_fail(input, ANN_PROBLEM_TYPMOD);
 	return true;

@@ -102,7 +102,8 @@ typedef struct AnnSparseEntry
 
 /* limits.c */
 extern bool ann_input_fail(AnnInput *input, AnnProblem problem);
-extern bool ann_input_check_dims(AnnInput *input);
+extern bool ann_input_check_dims_range(AnnInput *input);
+extern bool ann_input_check_dims(AnnInput *input); /* the range and the typmod */
 extern bool ann_input_check_elements(AnnInput *input, const float *x, int n);
 
 /* parse_text.c; "x" has room for ANN_MAX_DIMS, "entries" for ann_sparse_text_capacity() */

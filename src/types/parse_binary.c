@@ -88,7 +88,7 @@ ann_unpack_sparse_header(AnnInput *input, const char *data, size_t length)
 		return ann_input_fail(input, ANN_PROBLEM_TOO_SHORT);
 	input->dim = (int32_t) read_uint32(data, 0);
 	input->nnz = (int32_t) read_uint32(data, 1);
-	if (!ann_input_check_dims(input))
+	if (!ann_input_check_dims_range(input))
 		return false;
 	if (input->nnz < 0)
 		return ann_input_fail(input, ANN_PROBLEM_NEGATIVE_ENTRIES);
@@ -96,6 +96,8 @@ ann_unpack_sparse_header(AnnInput *input, const char *data, size_t length)
 		return ann_input_fail(input, ANN_PROBLEM_TOO_MANY_ENTRIES);
 	if (input->nnz > input->dim)
 		return ann_input_fail(input, ANN_PROBLEM_ENTRIES_EXCEED_DIMS);
+	if (!ann_input_check_dims(input))
+		return false;
 	if (read_uint32(data, 2) != 0)
 		return ann_input_fail(input, ANN_PROBLEM_RESERVED_FIELD);
 	if (length - ANN_SPARSE_WIRE_HEADER < input->nnz * sizeof(AnnSparseEntry))
