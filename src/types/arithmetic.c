@@ -11,8 +11,6 @@
 #include "simd/simd.h"
 #include "types/value.h"
 
-#define NORM_LANES 8
-
 typedef enum Operation
 {
 	OPERATION_ADD,
@@ -135,20 +133,19 @@ ann_halfvec_mul(PG_FUNCTION_ARGS)
 static double
 norm_of(const float *x, int n)
 {
-	double lanes[NORM_LANES] = {0};
-	double sum = 0;
-	int i = 0;
+	double sums[4] = {0};
 
-	for (; i + NORM_LANES <= n; i += NORM_LANES)
+	/* Four sums, so that an addition need not wait for the one before. */
+	for (; n >= 4; n -= 4, x += 4)
 	{
-		for (int lane = 0; lane < NORM_LANES; lane++)
-			lanes[lane] += (double) x[i + lane] * x[i + lane];
+		sums[0] += (double) x[0] * x[0];
+		sums[1] += (double) x[1] * x[1];
+		sums[2] += (double) x[2] * x[2];
+		sums[3] += (double) x[3] * x[3];
 	}
-	for (; i < n; i++)
-		sum += (double) x[i] * x[i];
-	for (int lane = 0; lane < NORM_LANES; lane++)
-		sum += lanes[lane];
-	return sqrt(sum);
+	for (; n > 0; n--, x++)
+		sums[0] += (double) x[0] * x[0];
+	return sqrt((sums[0] + sums[1]) + (sums[2] + sums[3]));
 }
 
 /* "result" may be "x" itself.  A zero vector stays zero. */

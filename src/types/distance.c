@@ -10,7 +10,8 @@
 #include <math.h>
 
 #include "simd/simd.h"
-#include "types/value.h"
+#include "types/sparse_sums.h"
+#include "types/vector.h"
 
 /* Rounding can take a cosine just out of range.  NaN passes through. */
 static inline double
@@ -67,73 +68,19 @@ ann_halfvec_distance(AnnMetric metric, const uint16 *a, const uint16 *b, int dim
 	elog(ERROR, "unrecognized metric: %d", (int) metric);
 }
 
-/* The term that one dimension adds to a metric's sum. */
-static pg_attribute_always_inline float
-sparse_term(AnnMetric metric, float a, float b)
-{
-	if (metric == ANN_METRIC_IP)
-		return a * b;
-	return metric == ANN_METRIC_L1 ? fabsf(a - b) : (a - b) * (a - b);
-}
-
-/*
- * Sum the terms in index order, so that swapping the arguments changes no bit.
- * Inlined to make one loop for each metric.
- */
-static pg_attribute_always_inline float
-sparse_sum(AnnMetric metric, const AnnSparsevec *a, const AnnSparsevec *b)
-{
-	const float *a_values = ann_sparsevec_values(a);
-	const float *b_values = ann_sparsevec_values(b);
-	float sum = 0;
-	int i = 0;
-	int j = 0;
-
-	/* Which side is ahead cannot be predicted, so it is a factor and not a branch. */
-	while (i < a->nnz && j < b->nnz)
-	{
-		int take_a = a->indices[i] <= b->indices[j];
-		int take_b = b->indices[j] <= a->indices[i];
-
-		sum += sparse_term(metric, a_values[i] * (float) take_a, b_values[j] * (float) take_b);
-		i += take_a;
-		j += take_b;
-	}
-	if (metric == ANN_METRIC_IP)
-		return sum;
-	for (; i < a->nnz; i++)
-		sum += sparse_term(metric, a_values[i], 0);
-	for (; j < b->nnz; j++)
-		sum += sparse_term(metric, 0, b_values[j]);
-	return sum;
-}
-
-static float
-sparse_square(const AnnSparsevec *v)
-{
-	const float *values = ann_sparsevec_values(v);
-	float sum = 0;
-
-	/* In the order of sparse_sum(), so that a vector is at distance 0 from itself. */
-	for (int i = 0; i < v->nnz; i++)
-		sum += sparse_term(ANN_METRIC_IP, values[i], values[i]);
-	return sum;
-}
-
 double
 ann_sparsevec_distance(AnnMetric metric, const AnnSparsevec *a, const AnnSparsevec *b)
 {
 	switch (metric)
 	{
 		case ANN_METRIC_L2:
-			return sqrt((double) sparse_sum(ANN_METRIC_L2, a, b));
+			return sqrt((double) ann_sparse_l2_squared(a, b));
 		case ANN_METRIC_IP:
-			return -sparse_sum(ANN_METRIC_IP, a, b);
+			return -ann_sparse_dot(a, b);
 		case ANN_METRIC_COSINE:
-			return cosine_distance((AnnCosineSums){sparse_sum(ANN_METRIC_IP, a, b),
-												   sparse_square(a), sparse_square(b)});
+			return cosine_distance(ann_sparse_cosine(a, b));
 		case ANN_METRIC_L1:
-			return sparse_sum(ANN_METRIC_L1, a, b);
+			return ann_sparse_l1(a, b);
 	}
 	elog(ERROR, "unrecognized metric: %d", (int) metric);
 }
