@@ -36,7 +36,7 @@ LABELS = [
     "Boot",
 ]
 DIMENSIONS = 28 * 28
-QUERIES = 30
+QUERIES = 20
 SETTINGS = {"shared_buffers": "512MB", "maintenance_work_mem": "1GB", "max_wal_size": "4GB"}
 
 SEARCH = "SELECT id, label, embedding <-> $1 FROM images {}ORDER BY embedding <-> $1 LIMIT 10"

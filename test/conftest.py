@@ -31,10 +31,12 @@ def db(server):
     log_start = len(server.log())
     name = f"test_{next(database_numbers)}"
     server.psql(f"CREATE DATABASE {name}")
-    with Session(server, name) as session:
-        session.execute("CREATE EXTENSION annpg")
-        yield session
-    server.check_log(log_start)
+    try:
+        with Session(server, name) as session:
+            session.execute("CREATE EXTENSION annpg")
+            yield session
+    finally:
+        server.check_log(log_start)
     server.psql(f"DROP DATABASE {name} WITH (FORCE)")
 
 
