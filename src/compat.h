@@ -40,7 +40,13 @@ extern PGDLLEXPORT void _PG_init(void);
 
 #if PG_VERSION_NUM >= 180000
 #define ann_vacuum_delay_point() vacuum_delay_point(false)
+#define ann_index_beginscan(heap, index, snapshot, nkeys) index_beginscan(heap, index, snapshot, NULL, nkeys, 0)
+#define ann_toast_snapshot(space) ((void) (space), get_toast_snapshot())
+#define ann_count_index_search(desc) ((desc)->instrument ? (void) (desc)->instrument->nsearches++ : (void) 0)
 #else
+#define ann_index_beginscan(heap, index, snapshot, nkeys) index_beginscan(heap, index, snapshot, nkeys, 0)
+#define ann_toast_snapshot(space) (init_toast_snapshot(space), (space))
+#define ann_count_index_search(desc) ((void) 0)
 #define ann_vacuum_delay_point() vacuum_delay_point()
 #endif
 

@@ -25,6 +25,14 @@ typedef uint32 AnnNodeId;
 /* The most edges that any node has room for in one layer. */
 #define ANN_MAX_LINKS 255
 
+/* A copy of one node's edges in one layer. */
+typedef struct AnnLinks
+{
+	int count;
+	bool retired; /* VACUUM is removing the node */
+	AnnNodeId targets[ANN_MAX_LINKS];
+} AnnLinks;
+
 /* The position of a member of "layer" among that layer's members. */
 static inline uint32
 ann_layer_position(AnnNodeId node, int layer)

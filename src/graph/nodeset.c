@@ -51,31 +51,44 @@ ann_nodeset_add_flags(AnnNodeSet *set, AnnNodeId first, const uint8 *flags, int 
 	}
 }
 
+void
+ann_nodeset_add_range(AnnNodeSet *set, AnnNodeId first, uint32 count)
+{
+	while (count > 0)
+	{
+		uint32 bits = Min(count, 64 - first % 64);
+
+		*ann_nodeset_make_word(set, first) |= PG_UINT64_MAX >> (64 - bits) << (first % 64);
+		first += bits;
+		count -= bits;
+	}
+}
+
 int
-ann_nodeset_list(const AnnNodeSet *set, AnnNodeId *cursor, AnnNodeId *nodes, int room)
+ann_nodeset_list(const AnnNodeSet *set, AnnNodeId *cursor, AnnNodeId end, AnnNodeId *nodes,
+				 int room)
 {
 	AnnNodeId node = *cursor;
 	int count = 0;
 
-	while (count < room && node / ANN_NODESET_CHUNK_BITS < set->nchunks && node < ANN_MAX_NODES)
+	while (count < room && node < end)
 	{
 		const uint64 *word = ann_nodeset_word(set, node);
-		uint64 rest;
+		uint64 rest = word ? *word >> (node % 64) : 0;
 
-		if (word == NULL)
+		if (rest != 0)
 		{
-			node = (node | (ANN_NODESET_CHUNK_BITS - 1)) + 1;
-			continue;
+			node += pg_rightmost_one_pos64(rest);
+			if (node < end)
+				nodes[count++] = node++;
 		}
-		rest = *word >> (node % 64);
-		if (rest == 0)
-		{
+		else if (word != NULL)
 			node = (node | 63) + 1;
-			continue;
-		}
-		node += pg_rightmost_one_pos64(rest);
-		nodes[count++] = node++;
+		else if (node / ANN_NODESET_CHUNK_BITS < set->nchunks)
+			node = (node | (ANN_NODESET_CHUNK_BITS - 1)) + 1;
+		else
+			node = end;
 	}
-	*cursor = node;
+	*cursor = Min(node, end);
 	return count;
 }

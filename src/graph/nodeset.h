@@ -27,8 +27,23 @@ extern uint64 *ann_nodeset_make_chunk(AnnNodeSet *set, uint32 chunk);
 /* Adds first + i for every i below count whose flag, 0 or 1, is set. */
 extern void ann_nodeset_add_flags(AnnNodeSet *set, AnnNodeId first, const uint8 *flags, int count);
 
-/* Lists up to "room" members from *cursor on, in order, and moves the cursor past them. */
-extern int ann_nodeset_list(const AnnNodeSet *set, AnnNodeId *cursor, AnnNodeId *nodes, int room);
+extern void ann_nodeset_add_range(AnnNodeSet *set, AnnNodeId first, uint32 count);
+
+/*
+ * Lists up to "room" members from *cursor on and below "end", in order, and
+ * moves the cursor past them: to "end" if there are no more.
+ */
+extern int ann_nodeset_list(const AnnNodeSet *set, AnnNodeId *cursor, AnnNodeId end,
+							AnnNodeId *nodes, int room);
+
+/* For "for (node = next(set, 0); node != ANN_NO_NODE; node = next(set, node + 1))". */
+static inline AnnNodeId
+ann_nodeset_next(const AnnNodeSet *set, AnnNodeId from)
+{
+	AnnNodeId node;
+
+	return ann_nodeset_list(set, &from, ANN_MAX_NODES, &node, 1) > 0 ? node : ANN_NO_NODE;
+}
 
 static inline uint64 *
 ann_nodeset_word(const AnnNodeSet *set, AnnNodeId node)

@@ -101,7 +101,7 @@ typedef struct AnnCounters
 	BlockNumber directory; /* its root, or 0 */
 	uint32 directory_height;
 	uint32 vacuum_cycle; /* advances between healing and the search for lost nodes */
-	uint32 links_changed; /* nonzero if nodes may have been lost since that search */
+	uint32 unchecked_changes; /* since that search, each of which may have lost a node */
 } AnnCounters;
 
 /* The metapage's payload.  What follows it is zero. */

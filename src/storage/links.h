@@ -7,14 +7,6 @@
 
 #include "storage/store.h"
 
-/* A copy of a list. */
-typedef struct AnnLinks
-{
-	int count;
-	bool retired;
-	AnnNodeId targets[ANN_MAX_LINKS];
-} AnnLinks;
-
 typedef enum AnnAppendResult
 {
 	ANN_APPEND_DONE, /* or the edge was there already */

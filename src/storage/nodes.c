@@ -51,7 +51,7 @@ claim_node(AnnStore *store, AnnNodeId node, uint64 hash, const AnnRow *row)
 		}
 		else
 			counters->nodes++;
-		counters->links_changed = true;
+		counters->unchecked_changes++;
 
 		ann_change_begin(&change, store);
 		ann_change_put(&change, buffer, &columns.hashes[place.offset], &hash, sizeof(hash));
@@ -102,19 +102,17 @@ ann_node_publish(AnnStore *store, AnnNodeId node)
 	UnlockReleaseBuffer(buffer);
 }
 
-/*
- * Retire the row page's nodes that have no rows.  Copies the state of every slot
- * to "states", and adds the rows that the page and its chain hold to *rows.
- */
-void
-ann_nodes_retire(AnnStore *store, uint32 page, uint8 *states, double *rows)
+/* Retire the row page's nodes that have no rows, and return how many rows the others have. */
+double
+ann_nodes_retire(AnnStore *store, uint32 page)
 {
+	uint8 states[ANN_MAX_ROWS_PER_PAGE];
 	AnnRowColumns columns;
 	Buffer buffer = ann_rows_lock(store, ANN_FAMILY_ROWS, page, BUFFER_LOCK_EXCLUSIVE, &columns);
+	uint64 rows = 0;
 
-	memset(states, ANN_NODE_UNUSED, store->rows_per_page);
 	if (buffer == InvalidBuffer)
-		return;
+		return 0;
 
 	for (uint32 slot = 0; slot < store->rows_per_page; slot++)
 	{
@@ -123,11 +121,37 @@ ann_nodes_retire(AnnStore *store, uint32 page, uint8 *states, double *rows)
 		states[slot] = columns.states[slot];
 		if (count == 0 && (states[slot] == ANN_NODE_WRITING || states[slot] == ANN_NODE_LIVE))
 			states[slot] = ANN_NODE_RETIRED;
-		*rows += count;
+		rows += count;
 	}
 	if (memcmp(states, columns.states, store->rows_per_page) != 0)
 		ann_change_one(store, buffer, columns.states, states, store->rows_per_page);
 	UnlockReleaseBuffer(buffer);
+	return (double) rows;
+}
+
+/* Make "nodes" the set of those that are in the given state. */
+void
+ann_nodes_list(AnnStore *store, AnnNodeState state, AnnNodeSet *nodes)
+{
+	uint32 pages = ann_row_pages(store);
+
+	ann_nodeset_init(nodes, store->meta.counters.nodes);
+	for (uint32 page = 1; page < pages; page++)
+	{
+		uint8 flags[ANN_MAX_ROWS_PER_PAGE];
+		AnnRowColumns columns;
+		Buffer buffer;
+
+		CHECK_FOR_INTERRUPTS();
+		buffer = ann_rows_lock(store, ANN_FAMILY_ROWS, page, BUFFER_LOCK_SHARE, &columns);
+		for (uint32 slot = 0; slot < store->rows_per_page; slot++)
+			flags[slot] = columns.states[slot] == state;
+		UnlockReleaseBuffer(buffer);
+		ann_nodeset_add_flags(nodes, ann_row_owner(store, page, 0), flags, store->rows_per_page);
+	}
+
+	/* The last page may have gained nodes that the counters did not have. */
+	ann_store_refresh(store);
 }
 
 /* Put the row page's retired nodes on the free list. */

@@ -115,8 +115,9 @@ ann_rows_next(AnnStore *store, AnnRowCursor *cursor, ItemPointerData *tids)
 }
 
 void
-ann_rows_visit(AnnStore *store, uint32 page, AnnRowVisitor visitor, void *arg)
+ann_rows_visit(AnnStore *store, uint32 page, bool copy, AnnRowVisitor visitor, void *arg)
 {
+	PGAlignedBlock image;
 	uint32 overflow = 0;
 
 	do
@@ -128,9 +129,16 @@ ann_rows_visit(AnnStore *store, uint32 page, AnnRowVisitor visitor, void *arg)
 		buffer = lock_in_chain(store, page, overflow, BUFFER_LOCK_SHARE, &columns);
 		if (buffer == InvalidBuffer)
 			return;
+		if (copy)
+		{
+			memcpy(image.data, BufferGetPage(buffer), BLCKSZ);
+			UnlockReleaseBuffer(buffer);
+			columns = ann_row_columns(store, image.data);
+		}
 		visitor(arg, &columns, overflow != 0);
 		overflow = columns.label->next_overflow;
-		UnlockReleaseBuffer(buffer);
+		if (!copy)
+			UnlockReleaseBuffer(buffer);
 	} while (overflow != 0);
 }
 

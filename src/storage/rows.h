@@ -10,6 +10,7 @@
 #define ANN_ROWS_H
 
 #include "access/genam.h"
+#include "graph/nodeset.h"
 #include "storage/change.h"
 #include "storage/store.h"
 
@@ -87,8 +88,9 @@ typedef struct AnnRowCursor
 } AnnRowCursor;
 
 /*
- * Called for a row page and then for each page of its chain, with that page
- * share-locked: it must be quick, and may not touch another buffer.
+ * Called for a row page and then for each page of its chain.  Unless it is given
+ * copies, it runs under the page's share lock: it must then be quick, and may not
+ * touch another buffer.
  */
 typedef void (*AnnRowVisitor)(void *arg, const AnnRowColumns *columns, bool overflow);
 
@@ -98,7 +100,7 @@ extern Buffer ann_rows_lock(AnnStore *store, AnnFamily family, uint32 number, in
 extern void ann_rows_put(AnnChange *change, Buffer buffer, uint32 slot, const AnnRow *row);
 extern void ann_rows_prefetch(AnnStore *store, AnnNodeId node);
 extern int ann_rows_next(AnnStore *store, AnnRowCursor *cursor, ItemPointerData *tids);
-extern void ann_rows_visit(AnnStore *store, uint32 page, AnnRowVisitor visitor, void *arg);
+extern void ann_rows_visit(AnnStore *store, uint32 page, bool copy, AnnRowVisitor visitor, void *arg);
 extern bool ann_rows_add(AnnStore *store, AnnNodeId node, uint64 hash, const AnnRow *row);
 extern void ann_rows_delete(AnnStore *store, uint32 page, IndexBulkDeleteCallback is_dead,
 							void *arg, IndexBulkDeleteResult *stats);
@@ -106,7 +108,8 @@ extern void ann_rows_delete(AnnStore *store, uint32 page, IndexBulkDeleteCallbac
 /* nodes.c */
 extern AnnNodeId ann_node_allocate(AnnStore *store, uint64 hash, const AnnRow *row);
 extern void ann_node_publish(AnnStore *store, AnnNodeId node);
-extern void ann_nodes_retire(AnnStore *store, uint32 page, uint8 *states, double *rows);
+extern double ann_nodes_retire(AnnStore *store, uint32 page);
+extern void ann_nodes_list(AnnStore *store, AnnNodeState state, AnnNodeSet *nodes);
 extern void ann_nodes_free(AnnStore *store, uint32 page);
 
 #endif /* ANN_ROWS_H */

@@ -59,6 +59,13 @@ ann_tidmap_set(AnnStore *store, ItemPointerData tid, AnnNodeId node)
 	UnlockReleaseBuffer(buffer);
 }
 
+static inline void
+check_entry(AnnStore *store, AnnNodeId node, uint32 page)
+{
+	if (unlikely(node >= store->meta.counters.nodes && !ann_node_is_list(node)))
+		ann_store_check_node(store, node, ann_directory_find(store, ANN_FAMILY_TIDMAP, page));
+}
+
 /* Each page that the batch needs is locked once. */
 static void
 find_batch(AnnStore *store, const ItemPointerData *tids, int count, AnnNodeId *nodes)
@@ -102,11 +109,8 @@ find_batch(AnnStore *store, const ItemPointerData *tids, int count, AnnNodeId *n
 	}
 
 	for (int i = 0; i < count; i++)
-		if (nodes[i] >= store->meta.counters.nodes && nodes[i] != ANN_NO_NODE &&
-			!ann_node_is_list(nodes[i]))
-			ann_store_check_node(
-				store, nodes[i],
-				ann_directory_find(store, ANN_FAMILY_TIDMAP, entry_place(&tids[i]).page));
+		if (nodes[i] != ANN_NO_NODE)
+			check_entry(store, nodes[i], places[i].page);
 }
 
 /* Gives ANN_NO_NODE for a TID that was never indexed.  Quickest in block order. */
@@ -118,4 +122,47 @@ ann_tidmap_find(AnnStore *store, const ItemPointerData *tids, int count, AnnNode
 		CHECK_FOR_INTERRUPTS();
 		find_batch(store, tids + first, Min(BATCH, count - first), nodes + first);
 	}
+}
+
+/* List the nodes for all of a block's TIDs, at most MaxHeapTuplesPerPage, and return their number. */
+int
+ann_tidmap_find_block(AnnStore *store, AnnTidMapTiles *tiles, BlockNumber block, AnnNodeId *nodes)
+{
+	int count = 0;
+
+	StaticAssertStmt(TILES_PER_RANGE <= sizeof(tiles->absent) * BITS_PER_BYTE, "too many tiles");
+
+	if (tiles->range_after != block / ANN_TIDMAP_BLOCKS + 1)
+		*tiles = (AnnTidMapTiles){.range_after = block / ANN_TIDMAP_BLOCKS + 1};
+
+	for (int tile = 0; tile < TILES_PER_RANGE; tile++)
+	{
+		int lines = Min(ANN_TIDMAP_OFFSETS, MaxHeapTuplesPerPage - tile * ANN_TIDMAP_OFFSETS);
+		uint32 entries[ANN_TIDMAP_OFFSETS];
+		ItemPointerData tid;
+		AnnPlace place;
+		Buffer buffer;
+
+		if ((tiles->absent[tile / 64] >> (tile % 64)) & 1)
+			continue;
+		ItemPointerSet(&tid, block, FirstOffsetNumber + tile * ANN_TIDMAP_OFFSETS);
+		place = entry_place(&tid);
+		buffer = ann_page_try_read(store, ANN_FAMILY_TIDMAP, place.page, BUFFER_LOCK_SHARE);
+		if (buffer == InvalidBuffer)
+		{
+			tiles->absent[tile / 64] |= UINT64CONST(1) << (tile % 64);
+			continue;
+		}
+		memcpy(entries, entry_on_page(buffer, place), sizeof(entries));
+		UnlockReleaseBuffer(buffer);
+
+		for (int line = 0; line < lines; line++)
+		{
+			if (entries[line] == 0)
+				continue;
+			check_entry(store, entries[line] - 1, place.page);
+			nodes[count++] = entries[line] - 1;
+		}
+	}
+	return count;
 }

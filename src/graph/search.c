@@ -1,0 +1,275 @@
+/*
+ * search.c
+ *	  A beam search that can be resumed with a wider beam.
+ *
+ * Every node scored is kept, and each run rebuilds its heaps from that record.
+ * So a run may have another goal, layer or filter than the last one, and no node
+ * is ever scored twice.
+ */
+#include "postgres.h"
+
+#include "graph/search.h"
+#include "miscadmin.h"
+
+/* The beam in the layers that a search only passes through. */
+#define DESCENT_WIDTH 1
+
+/* Failing nodes whose lists are fetched together. */
+#define BRIDGE_BATCH 8
+
+/* A hop stops adding nodes at ANN_MAX_LINKS, but finishes the list that it is on. */
+#define MAX_HOP (2 * ANN_MAX_LINKS)
+
+typedef struct Hop
+{
+	AnnNodeId nodes[MAX_HOP];
+	int count;
+} Hop;
+
+static void
+test_nodes(const AnnSearch *search, const AnnNodeId *nodes, int count, uint8 *passes)
+{
+	if (search->filter != NULL)
+		search->filter->test(search->filter, nodes, count, passes);
+	else
+		memset(passes, 1, count);
+}
+
+static void
+score_hop(AnnSearch *search, const Hop *hop)
+{
+	AnnScore scores[MAX_HOP];
+	uint8 passes[MAX_HOP];
+
+	if (search->nscored + hop->count > search->capacity)
+	{
+		search->capacity *= 2;
+		search->scored = repalloc_huge(search->scored, search->capacity * sizeof(AnnScored));
+	}
+	search->graph->score(search->graph, hop->nodes, hop->count, scores);
+	test_nodes(search, hop->nodes, hop->count, passes);
+	for (int i = 0; i < hop->count; i++)
+		search->scored[search->nscored++] = (AnnScored){hop->nodes[i], scores[i], passes[i], false};
+}
+
+/* Start at the entry point's top layer.  Allocates in the current context. */
+void
+ann_search_begin(AnnSearch *search, AnnGraph *graph, AnnNodeId entry)
+{
+	Hop hop;
+
+	*search = (AnnSearch){.graph = graph, .layer = ann_node_level(entry), .capacity = 4 * MAX_HOP};
+	search->scored = palloc(search->capacity * sizeof(AnnScored));
+	ann_nodeset_init(&search->visited, graph->nodes);
+	ann_heap_init(&search->frontier);
+	ann_heap_init(&search->best);
+
+	ann_nodeset_add(&search->visited, entry);
+	hop.nodes[0] = entry;
+	hop.count = 1;
+	score_hop(search, &hop);
+}
+
+/* Go down to a layer.  Every node met on the way is in it too, and is a place to start from. */
+void
+ann_search_descend(AnnSearch *search, int layer)
+{
+	for (; search->layer > layer; search->layer--)
+	{
+		ann_search_run(search, ann_beam(DESCENT_WIDTH));
+		for (uint32 i = 0; i < search->nscored; i++)
+			search->scored[i].expanded = false;
+	}
+}
+
+void
+ann_search_set_filter(AnnSearch *search, AnnNodeFilter *filter, bool two_hop)
+{
+	if (two_hop && search->bridges.chunks == NULL)
+		ann_nodeset_init(&search->bridges, search->graph->nodes);
+	search->filter = filter;
+
+	for (uint32 i = 0; i < search->nscored; i++)
+	{
+		AnnScored *scored = &search->scored[i];
+		uint8 passes;
+
+		test_nodes(search, &scored->node, 1, &passes);
+		scored->passes = passes;
+
+		/* The other kind of hop leads elsewhere. */
+		if (two_hop != search->two_hop)
+			scored->expanded = false;
+	}
+	search->two_hop = two_hop;
+}
+
+static void
+read_links(AnnSearch *search, AnnNodeId node, AnnLinks *links)
+{
+	search->graph->read_links(search->graph, search->layer, node, links);
+	search->hops++;
+}
+
+static void
+one_hop(AnnSearch *search, AnnNodeId node, Hop *hop)
+{
+	AnnLinks links;
+	int count = 0;
+
+	read_links(search, node, &links);
+	for (int i = 0; i < links.count; i++)
+	{
+		hop->nodes[count] = links.targets[i];
+		count += ann_nodeset_add(&search->visited, links.targets[i]);
+	}
+	hop->count = count;
+}
+
+/*
+ * Add a list's new passing nodes to the hop, and return how many pass, new or
+ * not.  Only the failing nodes are left in the list.
+ */
+static int
+take_passing(AnnSearch *search, AnnLinks *links, Hop *hop)
+{
+	uint8 passes[ANN_MAX_LINKS];
+	int count = links->count;
+
+	test_nodes(search, links->targets, count, passes);
+	links->count = 0;
+	for (int i = 0; i < count; i++)
+	{
+		if (!passes[i])
+			links->targets[links->count++] = links->targets[i];
+		else if (ann_nodeset_add(&search->visited, links->targets[i]))
+			hop->nodes[hop->count++] = links->targets[i];
+	}
+	return count - links->count;
+}
+
+/* Look through failing neighbours until as many passing nodes were seen as a list holds. */
+static void
+two_hops(AnnSearch *search, AnnNodeId node, Hop *hop)
+{
+	AnnGraph *graph = search->graph;
+	AnnLinks near;
+	int nbridges = 0;
+	int seen;
+
+	hop->count = 0;
+	read_links(search, node, &near);
+	seen = take_passing(search, &near, hop);
+
+	for (int i = 0; i < near.count; i++)
+		if (!ann_nodeset_has(&search->bridges, near.targets[i]))
+			near.targets[nbridges++] = near.targets[i];
+
+	for (int i = 0, prefetched = 0; i < nbridges && seen < graph->degree; i++)
+	{
+		AnnLinks far;
+
+		for (; prefetched < Min(nbridges, i + BRIDGE_BATCH); prefetched++)
+			graph->prefetch_links(graph, search->layer, near.targets[prefetched]);
+		ann_nodeset_add(&search->bridges, near.targets[i]);
+		read_links(search, near.targets[i], &far);
+		seen += take_passing(search, &far, hop);
+	}
+}
+
+static inline AnnRanked
+ranked_at(const AnnSearch *search, uint32 position)
+{
+	return ann_ranked(search->scored[position].score.estimate, position);
+}
+
+/* Nodes beyond this need not be expanded. */
+static inline AnnRanked
+current_bound(const AnnSearch *search, const AnnSearchGoal *goal)
+{
+	AnnRanked last;
+	AnnRanked stretched;
+
+	if (search->best.count < goal->rank)
+		return PG_UINT64_MAX;
+
+	last = ann_heap_greatest_kept(&search->best);
+	stretched =
+		ann_ranked(goal->origin + (ann_ranked_distance(last) - goal->origin) * goal->stretch, 0);
+	return goal->stretch > 1.0f ? Max(last, stretched) : last;
+}
+
+/* Enter the nodes from position "first" on in the heaps, and return the new bound. */
+static AnnRanked
+rank_scored(AnnSearch *search, uint32 first, const AnnSearchGoal *goal)
+{
+	AnnRanked bound;
+
+	for (uint32 i = first; i < search->nscored; i++)
+		if (search->scored[i].passes)
+			ann_heap_keep_least(&search->best, goal->rank, ranked_at(search, i));
+
+	bound = current_bound(search, goal);
+	for (uint32 i = first; i < search->nscored; i++)
+	{
+		const AnnScored *scored = &search->scored[i];
+
+		if (ranked_at(search, i) <= bound && !scored->expanded &&
+			(scored->passes || !search->two_hop))
+			ann_heap_push(&search->frontier, ranked_at(search, i));
+	}
+	return bound;
+}
+
+AnnSearchOutcome
+ann_search_run(AnnSearch *search, AnnSearchGoal goal)
+{
+	AnnHeap *frontier = &search->frontier;
+	AnnRanked bound;
+
+	frontier->count = 0;
+	search->best.count = 0;
+	bound = rank_scored(search, 0, &goal);
+
+	while (frontier->count > 0 && frontier->items[0] <= bound)
+	{
+		uint32 first = search->nscored;
+		AnnScored *nearest;
+		Hop hop;
+
+		CHECK_FOR_INTERRUPTS();
+		if (search->nscored + search->hops > goal.max_scored)
+			return ANN_SEARCH_TOO_COSTLY;
+
+		nearest = &search->scored[ann_ranked_number(ann_heap_pop(frontier))];
+		nearest->expanded = true;
+		if (search->two_hop)
+			two_hops(search, nearest->node, &hop);
+		else
+			one_hop(search, nearest->node, &hop);
+
+		/* Most hops find nothing nearer than the node that is next in line. */
+		if (frontier->count > 0)
+			search->graph->prefetch_links(
+				search->graph, search->layer,
+				search->scored[ann_ranked_number(frontier->items[0])].node);
+
+		score_hop(search, &hop);
+		bound = rank_scored(search, first, &goal);
+	}
+	return search->best.count < goal.rank ? ANN_SEARCH_STARVED : ANN_SEARCH_REACHED;
+}
+
+/*
+ * Take the last run's results, at most its rank of them, nearest first, and
+ * return their number.
+ */
+int
+ann_search_best(AnnSearch *search, AnnScored *best)
+{
+	int count = search->best.count;
+
+	for (int i = count - 1; i >= 0; i--)
+		best[i] = search->scored[ann_ranked_number(~ann_heap_pop(&search->best))];
+	return count;
+}

@@ -1,0 +1,92 @@
+/*
+ * search.h
+ *	  A beam search that can be resumed with a wider beam.
+ */
+#ifndef ANN_SEARCH_H
+#define ANN_SEARCH_H
+
+#include "graph/heap.h"
+#include "graph/nodeset.h"
+#include "quant/codec.h"
+
+/* A graph as one query sees it. */
+typedef struct AnnGraph AnnGraph;
+struct AnnGraph
+{
+	void (*read_links)(AnnGraph *graph, int layer, AnnNodeId node, AnnLinks *links);
+	void (*prefetch_links)(AnnGraph *graph, int layer, AnnNodeId node);
+	void (*score)(AnnGraph *graph, const AnnNodeId *nodes, int count, AnnScore *scores);
+	uint32 nodes; /* about how many there are */
+	int degree;
+};
+
+/* Nodes that fail are bridges, and never results. */
+typedef struct AnnNodeFilter AnnNodeFilter;
+struct AnnNodeFilter
+{
+	/* Sets passes[i] to 0 or 1. */
+	void (*test)(AnnNodeFilter *filter, const AnnNodeId *nodes, int count, uint8 *passes);
+};
+
+typedef struct AnnScored
+{
+	AnnNodeId node;
+	AnnScore score;
+	bool passes;
+	bool expanded;
+} AnnScored;
+
+typedef struct AnnSearch
+{
+	AnnGraph *graph;
+	AnnNodeFilter *filter; /* or NULL */
+	int layer;
+
+	/* ACORN: score only passing nodes, and reach them through failing ones. */
+	bool two_hop;
+	AnnNodeSet bridges; /* failing nodes whose edges were read */
+
+	AnnNodeSet visited;
+	AnnScored *scored; /* every visited node, in order of discovery */
+	uint32 nscored;
+	uint32 capacity;
+	uint32 hops; /* lists read */
+
+	/* Both rank positions in "scored". */
+	AnnHeap frontier;
+	AnnHeap best;
+} AnnSearch;
+
+/*
+ * A search runs until it has expanded every node that is within "stretch" times
+ * the distance of the rank-th best, counting distances from "origin".  With a
+ * stretch of 1, that is HNSW's beam.
+ */
+typedef struct AnnSearchGoal
+{
+	uint32 rank;
+	float stretch;
+	float origin;
+	uint32 max_scored;
+} AnnSearchGoal;
+
+typedef enum AnnSearchOutcome
+{
+	ANN_SEARCH_REACHED,
+	ANN_SEARCH_STARVED, /* fewer than "rank" passing nodes can be reached */
+	ANN_SEARCH_TOO_COSTLY
+} AnnSearchOutcome;
+
+static inline AnnSearchGoal
+ann_beam(uint32 width)
+{
+	return (AnnSearchGoal){width, 1.0f, 0.0f, PG_UINT32_MAX};
+}
+
+extern void ann_search_begin(AnnSearch *search, AnnGraph *graph, AnnNodeId entry);
+extern void ann_search_descend(AnnSearch *search, int layer);
+extern void ann_search_set_filter(AnnSearch *search, AnnNodeFilter *filter, bool two_hop);
+extern AnnSearchOutcome ann_search_run(AnnSearch *search, AnnSearchGoal goal);
+extern int ann_search_best(AnnSearch *search, AnnScored *best);
+
+#endif /* ANN_SEARCH_H */
