@@ -5,12 +5,14 @@
 #include "postgres.h"
 
 #include "compat.h"
-#include "simd/simd.h"
+#include "index/options.h"
+#include "planner/plan.h"
 
 PG_MODULE_MAGIC;
 
 void
 _PG_init(void)
 {
-	ann_simd_select(ANN_SIMD_AVX512);
+	ann_options_init();
+	ann_planner_init();
 }

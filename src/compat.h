@@ -7,7 +7,11 @@
 #ifndef ANN_COMPAT_H
 #define ANN_COMPAT_H
 
+#include "commands/explain.h"
 #include "fmgr.h"
+#include "nodes/tidbitmap.h"
+#include "optimizer/cost.h"
+#include "optimizer/paths.h"
 
 #if PG_VERSION_NUM < 150000
 #error "annpg needs PostgreSQL 15 or later"
@@ -54,5 +58,98 @@ extern PGDLLEXPORT void _PG_init(void);
 #if PG_VERSION_NUM < 160000
 #define errsave(context, ...) ereport(ERROR, __VA_ARGS__)
 #endif
+
+#if PG_VERSION_NUM >= 160000
+#define ann_tuplesort_getdatum(sort, datum, isnull) tuplesort_getdatum(sort, true, false, datum, isnull, NULL)
+#else
+#define ann_tuplesort_getdatum(sort, datum, isnull) tuplesort_getdatum(sort, true, datum, isnull, NULL)
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#endif
+
+static inline bool
+ann_pathkey_ascends(const PathKey *key)
+{
+#if PG_VERSION_NUM >= 180000
+	return key->pk_cmptype == COMPARE_LT;
+#else
+	return key->pk_strategy == BTLessStrategyNumber;
+#endif
+}
+
+/* The class's members, with at least those of the given relation among them. */
+static inline List *
+ann_eclass_members(EquivalenceClass *eclass, const RelOptInfo *rel)
+{
+#if PG_VERSION_NUM >= 180000
+	EquivalenceMemberIterator iterator;
+	EquivalenceMember *member;
+	List *members = NIL;
+
+	setup_eclass_member_iterator(&iterator, eclass, IS_OTHER_REL(rel) ? rel->relids : NULL);
+	while ((member = eclass_member_iterator_next(&iterator)) != NULL)
+		members = lappend(members, member);
+	return members;
+#else
+	return eclass->ec_members;
+#endif
+}
+
+/* Make a path lose even to one that the user has disabled. */
+static inline Cost
+ann_refuse_path(Path *path)
+{
+#if PG_VERSION_NUM >= 180000
+	path->disabled_nodes += 2;
+#endif
+	return 1e20 * disable_cost;
+}
+
+/* One heap page of a bitmap.  A lossy one has a count of -1. */
+typedef struct AnnBitmapPage
+{
+	BlockNumber block;
+	int count;
+	const OffsetNumber *offsets;
+#if PG_VERSION_NUM >= 180000
+	OffsetNumber space[TBM_MAX_TUPLES_PER_PAGE];
+#endif
+} AnnBitmapPage;
+
+#if PG_VERSION_NUM >= 180000
+typedef TBMPrivateIterator AnnBitmapIterator;
+#define ann_bitmap_begin(bitmap) tbm_begin_private_iterate(bitmap)
+#define ann_bitmap_end(iterator) tbm_end_private_iterate(iterator)
+#else
+typedef TBMIterator AnnBitmapIterator;
+#define ann_bitmap_begin(bitmap) tbm_begin_iterate(bitmap)
+#define ann_bitmap_end(iterator) tbm_end_iterate(iterator)
+#endif
+
+static inline bool
+ann_bitmap_next(AnnBitmapIterator *iterator, AnnBitmapPage *page)
+{
+#if PG_VERSION_NUM >= 180000
+	TBMIterateResult result;
+
+	if (!tbm_private_iterate(iterator, &result))
+		return false;
+	page->block = result.blockno;
+	page->count = result.lossy ? -1 : tbm_extract_page_tuple(&result, page->space, lengthof(page->space));
+	page->offsets = page->space;
+#else
+	const TBMIterateResult *result = tbm_iterate(iterator);
+
+	if (result == NULL)
+		return false;
+	page->block = result->blockno;
+	page->count = result->ntuples;
+	page->offsets = result->offsets;
+#endif
+	return true;
+}
 
 #endif /* ANN_COMPAT_H */

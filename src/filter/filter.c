@@ -81,6 +81,7 @@ static void
 test_nodes(AnnNodeFilter *base, const AnnNodeId *nodes, int count, uint8 *passes)
 {
 	AnnFilter *filter = (AnnFilter *) base;
+	int passed = 0;
 
 	for (int i = 0; i < count; i++)
 	{
@@ -90,7 +91,10 @@ test_nodes(AnnNodeFilter *base, const AnnNodeId *nodes, int count, uint8 *passes
 			know_keys(filter, nodes[i]);
 			passes[i] = ann_nodeset_has(&filter->keyed.nodes, nodes[i]);
 		}
+		passed += passes[i];
 	}
+	filter->asked += count;
+	filter->passed += passed;
 }
 
 /* The tests index into pages by the catalog's idea of the columns. */
@@ -174,7 +178,7 @@ ann_filter_list(AnnFilter *filter, AnnTidSource *source)
 
 	sink->store = filter->store;
 	ann_nodeset_init(&sink->passing.nodes, filter->store->meta.counters.nodes);
-	source->list(source, sink);
+	source->list(source->arg, sink);
 	ann_sink_flush(sink);
 	filter->listed = sink;
 }

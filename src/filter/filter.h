@@ -34,15 +34,13 @@ typedef struct AnnTidSink
 } AnnTidSink;
 
 /* A way to list, as HOT roots, at least the TIDs of all rows that the query wants. */
-typedef struct AnnTidSource AnnTidSource;
-struct AnnTidSource
+typedef struct AnnTidSource
 {
-	const char *name;
-	void (*list)(AnnTidSource *source, AnnTidSink *sink);
+	void (*list)(void *arg, AnnTidSink *sink);
 	void *arg;
 	double cost;  /* nanoseconds */
 	double share; /* of the rows that it is expected to list */
-};
+} AnnTidSource;
 
 typedef struct AnnFilter
 {
@@ -57,6 +55,10 @@ typedef struct AnnFilter
 	AnnPassing keyed;
 
 	AnnTidSink *listed; /* or NULL */
+
+	/* What a search has asked, and been told; its owner resets them. */
+	double asked;
+	double passed;
 } AnnFilter;
 
 extern void ann_filter_init(AnnFilter *filter, AnnStore *store, ScanKey keys, int nkeys);

@@ -33,6 +33,21 @@ typedef struct AnnLinks
 	AnnNodeId targets[ANN_MAX_LINKS];
 } AnnLinks;
 
+static inline bool
+ann_nodes_contain(const AnnNodeId *nodes, int count, AnnNodeId node)
+{
+	for (int i = 0; i < count; i++)
+		if (nodes[i] == node)
+			return true;
+	return false;
+}
+
+static inline bool
+ann_links_contain(const AnnLinks *links, AnnNodeId target)
+{
+	return ann_nodes_contain(links->targets, links->count, target);
+}
+
 /* The position of a member of "layer" among that layer's members. */
 static inline uint32
 ann_layer_position(AnnNodeId node, int layer)

@@ -85,4 +85,10 @@ ann_nodeset_add(AnnNodeSet *set, AnnNodeId node)
 	return *word != before;
 }
 
+static inline void
+ann_nodeset_remove(AnnNodeSet *set, AnnNodeId node)
+{
+	*ann_nodeset_make_word(set, node) &= ~(UINT64CONST(1) << (node % 64));
+}
+
 #endif /* ANN_NODESET_H */

@@ -265,11 +265,11 @@ ann_search_run(AnnSearch *search, AnnSearchGoal goal)
  * return their number.
  */
 int
-ann_search_best(AnnSearch *search, AnnScored *best)
+ann_search_best(AnnSearch *search, AnnNodeId *best)
 {
 	int count = search->best.count;
 
 	for (int i = count - 1; i >= 0; i--)
-		best[i] = search->scored[ann_ranked_number(~ann_heap_pop(&search->best))];
+		best[i] = search->scored[ann_ranked_number(~ann_heap_pop(&search->best))].node;
 	return count;
 }

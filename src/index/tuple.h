@@ -16,6 +16,16 @@ typedef struct AnnTuple
 	float *point;
 } AnnTuple;
 
+/* A vector class's support functions: its operator's, and optionally the negation of that. */
+#define ANN_DISTANCE_PROC 1
+#define ANN_NEGATED_DISTANCE_PROC 2
+#define ANN_SUPPORT_PROCS 2
+
+/* The strategy number of its operator. */
+#define ANN_DISTANCE_STRATEGY 1
+
+extern AnnMetric ann_function_metric(Oid function);
+
 /* Raises an error if the definition cannot work. */
 extern void ann_index_shape(Relation index, AnnShape *shape);
 

@@ -99,15 +99,6 @@ ann_links_write(AnnStore *store, int layer, AnnNodeId node, const AnnLinks *expe
 	return unchanged;
 }
 
-static bool
-list_contains(const AnnLinkRecord *record, AnnNodeId target)
-{
-	for (int i = 0; i < record->count; i++)
-		if (record->targets[i] == target)
-			return true;
-	return false;
-}
-
 AnnAppendResult
 ann_links_append(AnnStore *store, int layer, AnnNodeId node, AnnNodeId target)
 {
@@ -117,7 +108,7 @@ ann_links_append(AnnStore *store, int layer, AnnNodeId node, AnnNodeId target)
 
 	if (record->flags & ANN_LINKS_RETIRED)
 		result = ANN_APPEND_RETIRED;
-	else if (list_contains(record, target))
+	else if (ann_nodes_contain(record->targets, record->count, target))
 		result = ANN_APPEND_DONE;
 	else if (record->count == store->meta.shape.link_capacity)
 		result = ANN_APPEND_FULL;

@@ -1,0 +1,46 @@
+/*
+ * hnsw.c
+ *	  The hnsw access method.
+ */
+#include "postgres.h"
+
+#include "commands/vacuum.h"
+#include "compat.h"
+#include "filter/keys.h"
+#include "index/am.h"
+#include "index/options.h"
+#include "index/tuple.h"
+#include "planner/cost.h"
+
+PG_FUNCTION_INFO_V1(ann_hnsw_handler);
+
+Datum
+ann_hnsw_handler(PG_FUNCTION_ARGS)
+{
+	IndexAmRoutine *am = makeNode(IndexAmRoutine);
+
+	am->amstrategies = ANN_CONTAINS_STRATEGY;
+	am->amsupport = ANN_SUPPORT_PROCS;
+	am->amcanorderbyop = true;
+	am->amcanmulticol = true;
+	am->amoptionalkey = true;
+	am->amsearcharray = true;
+	am->amsearchnulls = true;
+	am->amparallelvacuumoptions = VACUUM_OPTION_PARALLEL_BULKDEL | VACUUM_OPTION_PARALLEL_CLEANUP;
+
+	am->ambuild = ann_build;
+	am->ambuildempty = ann_build_empty;
+	am->ambuildphasename = ann_build_phase_name;
+	am->aminsert = ann_insert;
+	am->ambulkdelete = ann_bulk_delete;
+	am->amvacuumcleanup = ann_vacuum_cleanup;
+	am->amcostestimate = ann_cost_estimate;
+	am->amoptions = ann_parse_options;
+	am->amvalidate = ann_validate;
+	am->ambeginscan = ann_begin_scan;
+	am->amrescan = ann_rescan;
+	am->amgettuple = ann_get_tuple;
+	am->amendscan = ann_end_scan;
+
+	PG_RETURN_POINTER(am);
+}

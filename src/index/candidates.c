@@ -1,0 +1,301 @@
+/*
+ * candidates.c
+ *	  The nodes whose rows a scan should look at, by the least distance that each may have.
+ *
+ * A walk offers the nodes that it has found, by a bound that holds all but rarely.
+ * An exhaustive search scores every passing node, and its bound always holds.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "catalog/pg_operator.h"
+#include "catalog/pg_type.h"
+#include "compat.h"
+#include "index/candidates.h"
+#include "index/options.h"
+#include "miscadmin.h"
+#include "simd/simd.h"
+#include "storage/graph.h"
+
+/* The beam that takes a search to the query's surroundings, to see what passes there. */
+#define APPROACH_WIDTH 6
+
+/* Nodes that an exhaustive search lists and scores together. */
+#define EXHAUSTIVE_BATCH 256
+
+/* Allocates in the current context, as do all of these.  Nodes past "radius" may be left out. */
+void
+ann_candidates_init(AnnCandidates *candidates, AnnFilter *filter, const float *point, float radius)
+{
+	*candidates = (AnnCandidates){.store = filter->store,
+								  .filter = filter,
+								  .point = point,
+								  .beyond = -INFINITY,
+								  .radius = radius};
+	ann_nodeset_init(&candidates->taken, filter->store->meta.counters.nodes);
+	ann_heap_init(&candidates->queue);
+}
+
+static AnnSearch *
+get_search(AnnCandidates *candidates)
+{
+	AnnStore *store = candidates->store;
+
+	if (candidates->search == NULL)
+	{
+		candidates->search = palloc(sizeof(AnnSearch));
+		ann_search_begin(candidates->search,
+						 ann_stored_graph(store, candidates->point, ANN_PROBE_LIKELY),
+						 store->meta.counters.entry);
+		ann_search_descend(candidates->search, 0);
+	}
+	return candidates->search;
+}
+
+/* Walk to the query, and leave in the filter's counts how the nodes around it fare. */
+void
+ann_candidates_approach(AnnCandidates *candidates)
+{
+	AnnSearch *search = get_search(candidates);
+
+	if (search->filter == NULL)
+		ann_search_run(search, ann_beam(APPROACH_WIDTH));
+	candidates->filter->asked = candidates->filter->passed = 0;
+	ann_search_set_filter(search, &candidates->filter->nodes, false);
+}
+
+static const AnnScored *
+last_of_best(const AnnSearch *search)
+{
+	return &search->scored[ann_ranked_number(ann_heap_greatest_kept(&search->best))];
+}
+
+/*
+ * An inner product has no zero to count a stretch from.  Take the key that a
+ * node like the one found would have if it lay along the query.
+ */
+static float
+key_origin(AnnCandidates *candidates, const AnnScored *found)
+{
+	AnnStore *store = candidates->store;
+	int dims = store->codec.dims;
+	AnnCodeHeader *code;
+	float *point;
+
+	if (store->codec.metric != ANN_METRIC_IP)
+		return 0;
+
+	code = palloc(store->codec.code_size);
+	point = palloc(dims * sizeof(float));
+	ann_code_read(store, found->node, code);
+	ann_code_decode(store, code, point);
+	return -sqrtf(ann_kernels.dot(point, point, dims)) *
+		   sqrtf(ann_kernels.dot(candidates->point, candidates->point, dims));
+}
+
+static float
+tune(const char *name, float value)
+{
+	extern const char *GetConfigOption(const char *name, bool missing_ok, bool restrict_privileged);
+	const char *s = GetConfigOption(name, true, false);
+
+	return s && *s ? atof(s) : value;
+}
+
+/*
+ * A beam of fixed width is too wide for easy queries and too narrow where many
+ * nodes are about equally far.  So a narrow beam goes first, and the walk then
+ * takes in whatever is not much farther than its last result.
+ */
+static AnnSearchOutcome
+run_walk(AnnCandidates *candidates, AnnSearch *search, uint32 rank, uint32 max_scored)
+{
+	float effort = (float) ann_ef_search / ANN_DEFAULT_EF_SEARCH;
+	AnnSearchGoal goal = ann_beam(Max(rank, ann_ef_search * tune("t.floor", 0.25)));
+	AnnSearchOutcome outcome;
+	float slack = tune("t.slack", 0.12) * sqrtf(effort);
+
+	goal.max_scored = max_scored;
+	outcome = ann_search_run(search, goal);
+	if (outcome != ANN_SEARCH_REACHED)
+		return outcome;
+
+	/* The keys of the other metrics are squares. */
+	goal.stretch = 1 + (candidates->store->codec.metric == ANN_METRIC_L1 ? slack / 2 : slack);
+	goal.origin = key_origin(candidates, last_of_best(search));
+	return ann_search_run(search, goal);
+}
+
+/*
+ * Walk until the nearest "rank" passing nodes are known, and queue them.  Returns
+ * false if the walk runs dry, or would score more than "max_scored" nodes.
+ */
+bool
+ann_candidates_walk(AnnCandidates *candidates, bool two_hop, uint32 rank, uint32 max_scored)
+{
+	AnnSearch *search = get_search(candidates);
+	const AnnScored *last;
+
+	if (two_hop != search->two_hop)
+		ann_search_set_filter(search, search->filter, two_hop);
+	if (run_walk(candidates, search, rank, max_scored) != ANN_SEARCH_REACHED)
+		return false;
+
+	/* Every node that could turn out nearer than the last one is queued too. */
+	last = last_of_best(search);
+	candidates->beyond = 2 * last->score.estimate - last->score.lower;
+	candidates->queue.count = 0;
+	for (const AnnScored *scored = search->scored; scored < search->scored + search->nscored;
+		 scored++)
+		if (scored->score.lower <= candidates->beyond && scored->passes &&
+			!ann_nodeset_has(&candidates->taken, scored->node))
+			ann_heap_push(&candidates->queue, ann_ranked(scored->score.lower, scored->node));
+	return true;
+}
+
+/* Unsigned order, in a type that tuplesort knows. */
+static Datum
+ranked_datum(AnnRanked ranked)
+{
+	return Int64GetDatum((int64) (ranked ^ (UINT64CONST(1) << 63)));
+}
+
+/*
+ * Score the passing nodes that were not taken.  Keep the "size" nearest in
+ * "nearest", or if that is NULL, give them all to the sort.
+ */
+static void
+score_all(AnnCandidates *candidates, AnnHeap *nearest, uint32 size)
+{
+	AnnNodeId end = candidates->store->meta.counters.nodes;
+	AnnNodeId cursor = 0;
+	float bound = candidates->radius;
+	AnnScorer scorer;
+
+	ann_scorer_init(&scorer, candidates->store, candidates->point, ANN_PROBE_CERTAIN);
+	while (cursor < end)
+	{
+		AnnNodeId nodes[EXHAUSTIVE_BATCH];
+		AnnScore scores[EXHAUSTIVE_BATCH];
+		int count = ann_filter_next(candidates->filter, &cursor, end, nodes, lengthof(nodes));
+
+		CHECK_FOR_INTERRUPTS();
+		if (candidates->point != NULL)
+			ann_score_nodes(&scorer, nodes, count, scores);
+		candidates->scored += count;
+
+		for (int i = 0; i < count; i++)
+		{
+			float lower = candidates->point != NULL ? scores[i].lower : -INFINITY;
+
+			if (lower > bound || ann_nodeset_has(&candidates->taken, nodes[i]))
+				continue;
+			if (nearest == NULL)
+			{
+				tuplesort_putdatum(candidates->rest, ranked_datum(ann_ranked(lower, nodes[i])), false);
+				continue;
+			}
+			ann_heap_keep_least(nearest, size, ann_ranked(lower, nodes[i]));
+			if (nearest->count == size)
+				bound = ann_ranked_distance(ann_heap_greatest_kept(nearest));
+		}
+	}
+}
+
+/* Offer every passing node from now on.  About "rank" more are expected to be needed. */
+void
+ann_candidates_exhaust(AnnCandidates *candidates, uint32 rank)
+{
+	uint32 most = (uint32) Min(work_mem * (1024.0 / 4 / sizeof(AnnRanked)), PG_INT32_MAX / 4);
+	uint32 size = 2 * Min(rank, most) + 100;
+	AnnHeap nearest;
+
+	ann_candidates_end(candidates);
+	candidates->exhaustive = true;
+	candidates->queue.count = 0;
+	candidates->complete = false;
+	candidates->beyond = -INFINITY;
+	if (size > most)
+		return;
+
+	ann_heap_init(&nearest);
+	score_all(candidates, &nearest, size);
+	candidates->complete = nearest.count < size;
+	if (!candidates->complete)
+		candidates->beyond = ann_ranked_distance(ann_heap_greatest_kept(&nearest));
+	for (uint32 i = 0; i < nearest.count; i++)
+		ann_heap_push(&candidates->queue, ~nearest.items[i]);
+	pfree(nearest.items);
+}
+
+/* Queue the next node of an exhaustive search, having used up those that it queued at first. */
+static void
+queue_from_rest(AnnCandidates *candidates)
+{
+	Datum datum;
+	bool isnull;
+
+	if (candidates->rest == NULL)
+	{
+		candidates->rest = tuplesort_begin_datum(INT8OID, Int8LessOperator, InvalidOid, false,
+												 work_mem, NULL, TUPLESORT_NONE);
+		score_all(candidates, NULL, 0);
+		tuplesort_performsort(candidates->rest);
+	}
+	if (ann_tuplesort_getdatum(candidates->rest, &datum, &isnull))
+		ann_heap_push(&candidates->queue, DatumGetInt64(ranked_datum(DatumGetInt64(datum))));
+	else
+		candidates->complete = true;
+}
+
+/* Set the least key that a node not yet taken may have.  Returns false if none is left. */
+bool
+ann_candidates_floor(AnnCandidates *candidates, float *lower)
+{
+	const AnnHeap *queue = &candidates->queue;
+
+	if (queue->count == 0 && candidates->rest != NULL && !candidates->complete)
+		queue_from_rest(candidates);
+	if (queue->count == 0 && candidates->complete)
+		return false;
+	*lower = queue->count > 0 ? ann_ranked_distance(queue->items[0]) : candidates->beyond;
+	return *lower <= candidates->radius;
+}
+
+/* Return the next node, or ANN_NO_NODE if none is left or a walk has to go further first. */
+AnnNodeId
+ann_candidates_take(AnnCandidates *candidates)
+{
+	AnnHeap *queue = &candidates->queue;
+	AnnNodeId node;
+
+	if (queue->count == 0 && candidates->exhaustive && !candidates->complete)
+		queue_from_rest(candidates);
+	if (queue->count == 0)
+		return ANN_NO_NODE;
+
+	node = ann_ranked_number(ann_heap_pop(queue));
+	ann_nodeset_add(&candidates->taken, node);
+	if (queue->count > 0)
+		ann_rows_prefetch(candidates->store, ann_ranked_number(queue->items[0]));
+	return node;
+}
+
+/* How many nodes were scored since the last call. */
+uint64
+ann_candidates_new_scores(AnnCandidates *candidates)
+{
+	uint64 before = candidates->reported;
+
+	candidates->reported = candidates->scored + (candidates->search ? candidates->search->nscored : 0);
+	return candidates->reported - before;
+}
+
+void
+ann_candidates_end(AnnCandidates *candidates)
+{
+	if (candidates->rest != NULL)
+		tuplesort_end(candidates->rest);
+	candidates->rest = NULL;
+}

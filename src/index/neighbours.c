@@ -1,0 +1,167 @@
+/*
+ * neighbours.c
+ *	  Choosing and changing one node's edges.
+ */
+#include "postgres.h"
+
+#include "graph/prune.h"
+#include "index/neighbours.h"
+#include "miscadmin.h"
+#include "storage/codes.h"
+#include "storage/links.h"
+
+#define PREFETCH_LEAD 3
+
+/* Copies of the codes of a node and of its candidates, by handle. */
+typedef struct Neighbours
+{
+	AnnStore *store;
+	char *codes;
+	float **points; /* decoded only to compare codes of different epochs */
+} Neighbours;
+
+#define ST_SORT sort_nodes
+#define ST_ELEMENT_TYPE AnnNodeId
+#define ST_COMPARE(a, b) ((*(a) > *(b)) - (*(a) < *(b)))
+#define ST_SCOPE static
+#define ST_DEFINE
+#include "lib/sort_template.h"
+
+static inline AnnCodeHeader *
+code_of(const Neighbours *neighbours, uint32 handle)
+{
+	return (AnnCodeHeader *) (neighbours->codes +
+							  (size_t) handle * neighbours->store->codes.record_size);
+}
+
+static const float *
+point_of(Neighbours *neighbours, uint32 handle)
+{
+	if (neighbours->points[handle] == NULL)
+	{
+		neighbours->points[handle] = palloc(neighbours->store->codec.dims * sizeof(float));
+		ann_code_decode(neighbours->store, code_of(neighbours, handle), neighbours->points[handle]);
+	}
+	return neighbours->points[handle];
+}
+
+static float
+pair_distance(void *arg, const AnnCandidate *a, const AnnCandidate *b)
+{
+	Neighbours *neighbours = arg;
+	const AnnCodec *codec = &neighbours->store->codec;
+	const AnnCodeHeader *code_a = code_of(neighbours, a->handle);
+	const AnnCodeHeader *code_b = code_of(neighbours, b->handle);
+
+	if (code_a->epoch == code_b->epoch)
+		return ann_codec_link_distance(codec, code_a, code_b);
+	return ann_codec_link_distance_points(codec, point_of(neighbours, a->handle),
+										  point_of(neighbours, b->handle));
+}
+
+/*
+ * Prune "nodes", which are distinct and do not include "node", to a list for it.
+ * The first "settled" of them are its edges already.
+ */
+void
+ann_choose_neighbours(AnnStore *store, int layer, AnnNodeId node, const AnnNodeId *nodes, int count,
+					  int settled, AnnLinks *links)
+{
+	AnnCandidate *candidates = palloc(count * sizeof(AnnCandidate));
+	AnnCandidate self = {.node = node, .handle = count};
+	Neighbours neighbours = {store, palloc((size_t) (count + 1) * store->codes.record_size),
+							 palloc0((count + 1) * sizeof(float *))};
+
+	ann_code_read(store, node, code_of(&neighbours, self.handle));
+	for (int i = 0, prefetched = 0; i < count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		for (; prefetched < Min(count, i + PREFETCH_LEAD); prefetched++)
+			ann_code_prefetch(store, nodes[prefetched]);
+		ann_code_read(store, nodes[i], code_of(&neighbours, i));
+		candidates[i] = (AnnCandidate){.node = nodes[i], .handle = i, .settled = i < settled};
+		candidates[i].distance = pair_distance(&neighbours, &self, &candidates[i]);
+	}
+
+	links->retired = false;
+	links->count = ann_prune(candidates, count, ann_layer_degree(store, layer),
+							 ann_layer_alpha(layer), pair_distance, &neighbours, links->targets);
+
+	/* Targets that share a page are then scored together. */
+	sort_nodes(links->targets, links->count);
+
+	for (int i = 0; i <= count; i++)
+		if (neighbours.points[i] != NULL)
+			pfree(neighbours.points[i]);
+	pfree(neighbours.points);
+	pfree(neighbours.codes);
+	pfree(candidates);
+}
+
+/*
+ * Offer "node" an edge to "target", and return whether it has one afterwards.
+ * A list that is full is pruned, which may drop the new edge or any other.
+ */
+bool
+ann_offer_edge(AnnStore *store, int layer, AnnNodeId node, AnnNodeId target)
+{
+	for (;;)
+	{
+		AnnAppendResult result = ann_links_append(store, layer, node, target);
+		AnnNodeId nodes[ANN_MAX_LINKS + 1];
+		AnnLinks before;
+		AnnLinks after;
+
+		if (result != ANN_APPEND_FULL)
+			return result == ANN_APPEND_DONE;
+
+		CHECK_FOR_INTERRUPTS();
+		ann_links_read(store, layer, node, &before);
+		if (before.retired || ann_links_contain(&before, target))
+			continue;
+		memcpy(nodes, before.targets, before.count * sizeof(AnnNodeId));
+		nodes[before.count] = target;
+		ann_choose_neighbours(store, layer, node, nodes, before.count + 1, 0, &after);
+		if (ann_links_write(store, layer, node, &before, &after))
+			return ann_links_contain(&after, target);
+	}
+}
+
+/*
+ * Give "node" an edge to "target" whatever pruning would say, and without making
+ * any node harder to reach from "node": if the list is full, its last edge is
+ * rerouted through the target.  Returns false if "node" is retired.
+ */
+bool
+ann_force_edge(AnnStore *store, AnnNodeId node, AnnNodeId target)
+{
+	for (;;)
+	{
+		AnnAppendResult result = ann_links_append(store, 0, node, target);
+		AnnLinks before;
+		AnnLinks after;
+		AnnNodeId displaced;
+
+		if (result != ANN_APPEND_FULL)
+			return result == ANN_APPEND_DONE;
+
+		CHECK_FOR_INTERRUPTS();
+		ann_links_read(store, 0, node, &before);
+		if (before.retired || before.count == 0 || ann_links_contain(&before, target))
+			continue;
+		displaced = before.targets[before.count - 1];
+
+		/* Nothing is reached through the target yet, so it can spare an edge. */
+		if (ann_links_append(store, 0, target, displaced) == ANN_APPEND_FULL)
+		{
+			ann_links_read(store, 0, target, &after);
+			after.targets[Max(after.count, 1) - 1] = displaced;
+			ann_links_write(store, 0, target, NULL, &after);
+		}
+
+		after = before;
+		after.targets[after.count - 1] = target;
+		if (ann_links_write(store, 0, node, &before, &after))
+			return true;
+	}
+}

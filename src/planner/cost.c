@@ -1,0 +1,229 @@
+/*
+ * cost.c
+ *	  What scans and distances cost.
+ *
+ * A scan's time comes from the model that it steers by at run time.  The planner
+ * does not know that a vector is long, or that fetching one from TOAST is most of
+ * an exact search, so the distance functions tell it through a support function.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "access/detoast.h"
+#include "access/heaptoast.h"
+#include "compat.h"
+#include "index/options.h"
+#include "index/scan.h"
+#include "nodes/nodeFuncs.h"
+#include "nodes/supportnodes.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+#include "planner/cost.h"
+#include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
+
+/* Nanoseconds.  The first is what cpu_operator_cost stands for. */
+#define OPERATOR_TIME 15.0
+#define DIMENSION_TIME 0.2
+#define DETOAST_TIME 5000.0
+#define SETUP_TIME 20000.0
+
+#define INDEX_START_TIME 4000.0
+#define INDEX_TID_TIME 45.0	  /* to read a TID from one index and find its node */
+#define BITMAP_TID_TIME 130.0 /* the same through a bitmap, which hashes and sorts it */
+#define HEAP_PAGE_TIME 300.0
+#define HEAP_ROW_TIME 35.0
+
+static Cost
+time_cost(double time)
+{
+	return cpu_operator_cost * time / OPERATOR_TIME;
+}
+
+double
+ann_qual_time(Cost per_tuple)
+{
+	return cpu_operator_cost > 0 ? OPERATOR_TIME * per_tuple / cpu_operator_cost : OPERATOR_TIME;
+}
+
+/* Whether values of the column are likely to be out of line. */
+static bool
+is_toasted(PlannerInfo *root, const Var *column)
+{
+	RangeTblEntry *table;
+	int32 width = 0;
+
+	if (column->vartypmod > 0 && column->vartypmod * sizeof(float) < TOAST_TUPLE_THRESHOLD / 2)
+		return false;
+	if (root == NULL || column->varlevelsup != 0 || IS_SPECIAL_VARNO(column->varno) ||
+		column->varno > list_length(root->parse->rtable))
+		return false;
+
+	table = rt_fetch(column->varno, root->parse->rtable);
+	if (table->rtekind == RTE_RELATION && column->varattno > 0)
+		width = get_attavgwidth(table->relid, column->varattno);
+
+	/* ANALYZE measures the pointer, not the value. */
+	if (width > 0)
+		return width == TOAST_POINTER_SIZE || (column->vartypmod > 0 && width < column->vartypmod);
+	return column->vartypmod > 0 && column->vartypmod * sizeof(float) > TOAST_TUPLE_THRESHOLD;
+}
+
+static bool
+reads_toast(Node *node, PlannerInfo *root)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Var))
+		return is_toasted(root, (Var *) node);
+	return expression_tree_walker(node, reads_toast, root);
+}
+
+PG_FUNCTION_INFO_V1(ann_distance_support);
+
+Datum
+ann_distance_support(PG_FUNCTION_ARGS)
+{
+	SupportRequestCost *request = (SupportRequestCost *) PG_GETARG_POINTER(0);
+	double time = OPERATOR_TIME;
+	int32 dims = 0;
+	ListCell *cell;
+
+	if (!IsA(request, SupportRequestCost) || request->node == NULL ||
+		!(is_opclause(request->node) || is_funcclause(request->node)))
+		PG_RETURN_POINTER(NULL);
+
+	foreach(cell, is_opclause(request->node) ? ((OpExpr *) request->node)->args
+											 : ((FuncExpr *) request->node)->args)
+	{
+		dims = Max(dims, exprTypmod(lfirst(cell)));
+		if (reads_toast(lfirst(cell), request->root))
+			time += DETOAST_TIME;
+	}
+	request->startup = 0;
+	request->per_tuple = time_cost(time + dims * DIMENSION_TIME);
+	PG_RETURN_POINTER(request);
+}
+
+/* "bitmap" is a tree of index paths, or NULL. */
+void
+ann_cost_sources(IndexOptInfo *index, Path *bitmap, AnnPlan *plan)
+{
+	RelOptInfo *rel = index->rel;
+
+	plan->sources[ANN_SOURCE_HEAP].time =
+		rel->pages * HEAP_PAGE_TIME + rel->tuples * (HEAP_ROW_TIME + plan->qual_time);
+
+	if (bitmap != NULL)
+	{
+		bool direct = IsA(bitmap, IndexPath) && ((IndexPath *) bitmap)->indexinfo->amhasgettuple;
+		Selectivity share;
+		Cost cost;
+
+		/* The planner's cost is for pages on disk, but it alone knows what an AND reads. */
+		cost_bitmap_tree_node(bitmap, &cost, &share);
+		plan->sources[ANN_SOURCE_BITMAP].share = Max(share, Max(plan->expected_share, 1e-10));
+		plan->sources[ANN_SOURCE_BITMAP].time =
+			INDEX_START_TIME +
+			(direct ? share * rel->tuples * INDEX_TID_TIME
+					: Max(share * rel->tuples, cost / (4 * cpu_index_tuple_cost)) * BITMAP_TID_TIME);
+	}
+}
+
+static AnnSituation
+unfiltered_situation(const IndexOptInfo *index)
+{
+	double nodes = Max(index->tuples, 1);
+
+	return (AnnSituation){.nodes = nodes,
+						  .code_size = Min(0.7 * index->pages * BLCKSZ / nodes, ANN_MAX_DIMS),
+						  .effort = (double) ann_ef_search / ANN_DEFAULT_EF_SEARCH,
+						  .wanted = 1,
+						  .expected_share = 1,
+						  .node_share = 1,
+						  .near_share = 1,
+						  .row_share = 1};
+}
+
+static Cost
+search_cost(PlannerInfo *root, const IndexOptInfo *index, AnnSituation *situation, double rows)
+{
+	RelOptInfo *rel = index->rel;
+
+	situation->wanted = rows;
+	return time_cost(SETUP_TIME + ann_choose_strategy(situation).time) +
+		   seq_page_cost * index_pages_fetched(rows, rel->pages, index->pages, root);
+}
+
+/* The caller has set the path's rows to the relation's. */
+void
+ann_cost_path(PlannerInfo *root, IndexOptInfo *index, const AnnPlan *plan, Path *path)
+{
+	RelOptInfo *rel = index->rel;
+	AnnSituation situation = unfiltered_situation(index);
+	AnnTidSource sources[ANN_MAX_TID_SOURCES];
+	double first_rows = root->limit_tuples > 0		? root->limit_tuples
+						: root->tuple_fraction >= 1 ? root->tuple_fraction
+													: ANN_UNKNOWN_LIMIT;
+
+	situation.expected_share = situation.row_share = Max(plan->expected_share, 1 / situation.nodes);
+	situation.qual_time = plan->qual_time;
+	if (plan->key_quals != NIL)
+	{
+		situation.key_pages = situation.nodes / ann_rows_per_page(sizeof(int64));
+		situation.node_share = situation.near_share = situation.expected_share;
+		situation.row_share = 1;
+	}
+	for (int i = 0; i < ANN_MAX_TID_SOURCES; i++)
+	{
+		sources[i] = (AnnTidSource){.cost = plan->sources[i].time, .share = plan->sources[i].share};
+		situation.sources[i] = sources[i].share > 0 ? &sources[i] : NULL;
+	}
+
+	/*
+	 * For a LIMIT that it cannot see, the planner expects a tenth of the rows to be
+	 * read.  That would rule out a generic plan, so make that tenth a usual LIMIT.
+	 */
+	if (plan->limit != NULL && !IsA(plan->limit, Const) && root->limit_tuples < 0 &&
+		bms_membership(root->all_baserels) == BMS_SINGLETON)
+		path->rows = Min(path->rows, 10 * ANN_UNKNOWN_LIMIT);
+
+	situation.may_walk = situation.may_acorn = plan->limit != NULL;
+	path->total_cost = search_cost(root, index, &situation, path->rows) + cpu_tuple_cost * path->rows;
+	path->startup_cost =
+		search_cost(root, index, &situation, situation.may_walk ? Min(first_rows, path->rows) : 1);
+
+	path->startup_cost += rel->baserestrictcost.startup + path->pathtarget->cost.startup;
+	path->total_cost += rel->baserestrictcost.startup + path->pathtarget->cost.startup +
+						path->pathtarget->cost.per_tuple * path->rows;
+	path->total_cost = Max(path->total_cost, path->startup_cost);
+}
+
+/* A plain Index Scan scores every passing node before its first row. */
+void
+ann_cost_estimate(PlannerInfo *root, IndexPath *path, double loop_count, Cost *startup_cost,
+				  Cost *total_cost, Selectivity *selectivity, double *correlation, double *pages)
+{
+	IndexOptInfo *index = path->indexinfo;
+	AnnSituation situation = unfiltered_situation(index);
+	QualCost distance;
+
+	*selectivity = 1;
+	*correlation = 0;
+	*pages = index->pages;
+	if (list_length(path->indexorderbys) != 1)
+	{
+		*startup_cost = *total_cost = ann_refuse_path(&path->path);
+		return;
+	}
+
+	*selectivity = clauselist_selectivity(
+		root, add_predicate_to_index_quals(index, get_quals_from_indexclauses(path->indexclauses)),
+		(int) index->rel->relid, JOIN_INNER, NULL);
+	cost_qual_eval(&distance, path->indexorderbys, root);
+
+	*startup_cost = time_cost(SETUP_TIME + ann_choose_strategy(&situation).time);
+	*total_cost = *startup_cost + *selectivity * index->rel->tuples *
+									  (time_cost(ANN_HEAP_FETCH_TIME) + distance.per_tuple);
+}
