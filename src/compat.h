@@ -44,11 +44,14 @@ extern PGDLLEXPORT void _PG_init(void);
 
 #if PG_VERSION_NUM >= 180000
 #define ann_vacuum_delay_point() vacuum_delay_point(false)
-#define ann_index_beginscan(heap, index, snapshot, nkeys) index_beginscan(heap, index, snapshot, NULL, nkeys, 0)
+#define ann_index_beginscan(heap, index, snapshot, nkeys)                                          \
+	index_beginscan(heap, index, snapshot, NULL, nkeys, 0)
 #define ann_toast_snapshot(space) ((void) (space), get_toast_snapshot())
-#define ann_count_index_search(desc) ((desc)->instrument ? (void) (desc)->instrument->nsearches++ : (void) 0)
+#define ann_count_index_search(desc)                                                               \
+	((desc)->instrument ? (void) (desc)->instrument->nsearches++ : (void) 0)
 #else
-#define ann_index_beginscan(heap, index, snapshot, nkeys) index_beginscan(heap, index, snapshot, nkeys, 0)
+#define ann_index_beginscan(heap, index, snapshot, nkeys)                                          \
+	index_beginscan(heap, index, snapshot, nkeys, 0)
 #define ann_toast_snapshot(space) (init_toast_snapshot(space), (space))
 #define ann_count_index_search(desc) ((void) 0)
 #define ann_vacuum_delay_point() vacuum_delay_point()
@@ -60,9 +63,11 @@ extern PGDLLEXPORT void _PG_init(void);
 #endif
 
 #if PG_VERSION_NUM >= 160000
-#define ann_tuplesort_getdatum(sort, datum, isnull) tuplesort_getdatum(sort, true, false, datum, isnull, NULL)
+#define ann_tuplesort_getdatum(sort, datum, isnull)                                                \
+	tuplesort_getdatum(sort, true, false, datum, isnull, NULL)
 #else
-#define ann_tuplesort_getdatum(sort, datum, isnull) tuplesort_getdatum(sort, true, datum, isnull, NULL)
+#define ann_tuplesort_getdatum(sort, datum, isnull)                                                \
+	tuplesort_getdatum(sort, true, datum, isnull, NULL)
 #endif
 
 #if PG_VERSION_NUM >= 180000
@@ -138,7 +143,8 @@ ann_bitmap_next(AnnBitmapIterator *iterator, AnnBitmapPage *page)
 	if (!tbm_private_iterate(iterator, &result))
 		return false;
 	page->block = result.blockno;
-	page->count = result.lossy ? -1 : tbm_extract_page_tuple(&result, page->space, lengthof(page->space));
+	page->count =
+		result.lossy ? -1 : tbm_extract_page_tuple(&result, page->space, lengthof(page->space));
 	page->offsets = page->space;
 #else
 	const TBMIterateResult *result = tbm_iterate(iterator);

@@ -18,13 +18,13 @@
 
 typedef enum AnnKeyKind
 {
-	ANN_KEY_NONE,	 /* the type cannot be a key column */
+	ANN_KEY_NONE,    /* the type cannot be a key column */
 	ANN_KEY_ORDINAL, /* a signed integer that compares as the value does */
 	ANN_KEY_ROUNDED, /* the same, but neighbouring values may share one */
-	ANN_KEY_ENUM,	 /* an ordinal that is good for equality only */
-	ANN_KEY_UUID,	 /* its 16 bytes */
-	ANN_KEY_TEXT,	 /* see AnnWideKey */
-	ANN_KEY_LABELS	 /* a Bloom filter of the array's elements */
+	ANN_KEY_ENUM,    /* an ordinal that is good for equality only */
+	ANN_KEY_UUID,    /* its 16 bytes */
+	ANN_KEY_TEXT,    /* see AnnWideKey */
+	ANN_KEY_LABELS   /* a Bloom filter of the array's elements */
 } AnnKeyKind;
 
 typedef struct AnnKeyType

@@ -27,7 +27,7 @@ typedef enum TestForm
 	TEST_RANGES,   /* the ordinal is in one of the ranges */
 	TEST_ONE_OF,   /* the wide key is one of the keys */
 	TEST_NOT_THIS, /* the wide key is not keys[0] */
-	TEST_MASKS,	   /* the wide key has all the bits of one of the keys */
+	TEST_MASKS,    /* the wide key has all the bits of one of the keys */
 	TEST_OPERATOR  /* the operator is true of one of the arguments */
 } TestForm;
 
@@ -41,7 +41,7 @@ struct AnnKeyTest
 {
 	TestForm form;
 	AnnKeyType type;
-	int slots;
+	uint16 slots;
 	size_t column_offset; /* both from the first key column */
 	size_t nulls_offset;
 	uint8 null_bit;
@@ -111,7 +111,8 @@ compile_ranges(AnnKeyTest *test, Oid type, const Datum *arguments, int count)
 	for (int i = 0; i < test->count; i++)
 	{
 		if (merged > 0 && test->ranges[i].low <= test->ranges[merged - 1].high)
-			test->ranges[merged - 1].high = Max(test->ranges[merged - 1].high, test->ranges[i].high);
+			test->ranges[merged - 1].high =
+				Max(test->ranges[merged - 1].high, test->ranges[i].high);
 		else
 			test->ranges[merged++] = test->ranges[i];
 	}
@@ -171,8 +172,9 @@ compile(AnnKeyTest *test, Oid column_type, Datum *arguments, int count)
 	AnnKeyKind kind = test->type.kind;
 	bool equal = key->sk_strategy == BTEqualStrategyNumber;
 	bool unequal = key->sk_strategy == ANN_NOT_EQUAL_STRATEGY;
-	bool bytewise = kind == ANN_KEY_UUID || (kind == ANN_KEY_TEXT && OidIsValid(key->sk_collation) &&
-											 get_collation_isdeterministic(key->sk_collation));
+	bool bytewise =
+		kind == ANN_KEY_UUID || (kind == ANN_KEY_TEXT && OidIsValid(key->sk_collation) &&
+								 get_collation_isdeterministic(key->sk_collation));
 
 	if (count == 0 || kind == ANN_KEY_ORDINAL || kind == ANN_KEY_ROUNDED ||
 		(kind == ANN_KEY_ENUM && (equal || unequal)))
@@ -214,7 +216,7 @@ ann_keytest_make(const AnnStore *store, ScanKey key)
 
 	test->scankey = key;
 	test->type = ann_key_type(column_type);
-	test->slots = (int) store->rows_per_page;
+	test->slots = store->rows_per_page;
 	test->null_bit = 1 << (column % BITS_PER_BYTE);
 	for (int i = 0; i < nulls_column; i++)
 	{
@@ -348,7 +350,7 @@ ann_keytest_apply(const AnnKeyTest *test, const AnnRowColumns *columns, uint8 *r
 	const uint8 *restrict nulls = (const uint8 *) columns->keys + test->nulls_offset;
 	uint8 null_bit = test->null_bit;
 	uint8 wanted = test->form == TEST_IS_NULL ? null_bit : 0;
-	int slots = test->slots;
+	uint16 slots = test->slots;
 	uint8 hits[ANN_MAX_ROWS_PER_PAGE];
 
 	for (int i = 0; i < slots; i++)
@@ -369,7 +371,8 @@ ann_keytest_apply(const AnnKeyTest *test, const AnnRowColumns *columns, uint8 *r
 		if (test->form == TEST_RANGES)
 			mark_range(column, test->type.width, slots, test->ranges[alternative], hits);
 		else
-			mark_wide((const AnnWideKey *) column, slots, test->form, test->keys[alternative], hits);
+			mark_wide((const AnnWideKey *) column, slots, test->form, test->keys[alternative],
+					  hits);
 	}
 	for (int i = 0; i < slots; i++)
 		flags[i] &= hits[i];

@@ -11,8 +11,8 @@
 
 #include "filter/strategy.h"
 
-#define PAGE_TIME 70.0		/* to pin and lock a page, and miss the cache on it */
-#define CODE_TIME 8.0		/* to score a code, beyond its bytes */
+#define PAGE_TIME 70.0      /* to pin and lock a page, and miss the cache on it */
+#define CODE_TIME 8.0       /* to score a code, beyond its bytes */
 #define CODE_BYTE_TIME 0.06 /* mostly memory bandwidth */
 #define KEY_PAGE_TIME 600.0
 #define BRIDGE_TIME 150.0 /* to read a list and test its nodes */
@@ -131,8 +131,8 @@ ann_choose_strategy(const AnnSituation *situation)
 		 */
 		listed.node_share = Min(situation->node_share, source->share);
 		listed.row_share = Min(1, situation->expected_share / listed.node_share);
-		listed.near_share = Min(listed.node_share,
-								situation->near_share * situation->row_share / listed.row_share);
+		listed.near_share =
+			Min(listed.node_share, situation->near_share * situation->row_share / listed.row_share);
 		if (listed.near_share < listed.node_share / 4)
 			listed.may_acorn = false;
 

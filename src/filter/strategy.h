@@ -28,14 +28,14 @@ typedef struct AnnSituation
 	double nodes;
 	double code_size;
 	double key_pages; /* row pages to test; 0 without key conditions */
-	double effort;	  /* hnsw.ef_search over its default */
+	double effort;    /* hnsw.ef_search over its default */
 
-	double wanted;		   /* rows */
+	double wanted;         /* rows */
 	double expected_share; /* of all rows meet the query, as the planner has it */
-	double node_share;	   /* of all nodes pass the node filter */
-	double near_share;	   /* of the nodes near the query do */
-	double row_share;	   /* of the nodes that pass have a row that meets the query */
-	double qual_time;	   /* to test a heap row */
+	double node_share;     /* of all nodes pass the node filter */
+	double near_share;     /* of the nodes near the query do */
+	double row_share;      /* of the nodes that pass have a row that meets the query */
+	double qual_time;      /* to test a heap row */
 
 	bool may_walk;
 	bool may_acorn;

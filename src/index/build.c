@@ -25,7 +25,8 @@ ann_build(Relation heap, Relation index, IndexInfo *info)
 	ann_store_create(index, MAIN_FORKNUM, &shape);
 	if (RelationNeedsWAL(index))
 		log_newpage_range(index, MAIN_FORKNUM, 0, 1, true);
-	result->heap_tuples = table_index_build_scan(heap, index, info, true, true, add_row, info, NULL);
+	result->heap_tuples =
+		table_index_build_scan(heap, index, info, true, true, add_row, info, NULL);
 	result->index_tuples = result->heap_tuples;
 	return result;
 }

@@ -193,7 +193,8 @@ score_all(AnnCandidates *candidates, AnnHeap *nearest, uint32 size)
 				continue;
 			if (nearest == NULL)
 			{
-				tuplesort_putdatum(candidates->rest, ranked_datum(ann_ranked(lower, nodes[i])), false);
+				tuplesort_putdatum(candidates->rest, ranked_datum(ann_ranked(lower, nodes[i])),
+								   false);
 				continue;
 			}
 			ann_heap_keep_least(nearest, size, ann_ranked(lower, nodes[i]));
@@ -288,7 +289,8 @@ ann_candidates_new_scores(AnnCandidates *candidates)
 {
 	uint64 before = candidates->reported;
 
-	candidates->reported = candidates->scored + (candidates->search ? candidates->search->nscored : 0);
+	candidates->reported =
+		candidates->scored + (candidates->search ? candidates->search->nscored : 0);
 	return candidates->reported - before;
 }
 

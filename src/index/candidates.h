@@ -13,7 +13,7 @@ typedef struct AnnCandidates
 	AnnStore *store;
 	AnnFilter *filter;
 	const float *point; /* NULL if codes say nothing about this query */
-	AnnNodeSet taken;	/* no node is handed out twice */
+	AnnNodeSet taken;   /* no node is handed out twice */
 
 	AnnHeap queue; /* (lower bound, node) */
 	float beyond;  /* no node that is neither queued nor taken is nearer than this */

@@ -19,7 +19,7 @@
 
 typedef struct PlainScan
 {
-	MemoryContext context;		/* of the descriptor */
+	MemoryContext context;      /* of the descriptor */
 	MemoryContext scan_context; /* reset by a rescan */
 	AnnHeapReader *reader;
 	AnnScan *scan;

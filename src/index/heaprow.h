@@ -18,7 +18,7 @@ typedef struct AnnHeapReader
 	IndexFetchTableData *fetch;
 	TupleTableSlot *slot; /* the row last fetched */
 
-	AttrNumber column;	   /* of the vector, or 0 */
+	AttrNumber column;     /* of the vector, or 0 */
 	ExprState *expression; /* that gives it otherwise */
 	ExprContext *context;
 	AnnToastReader toast;

@@ -105,13 +105,13 @@ define_annpg_settings(void)
 							 "Meant for tests and benchmarks.", &ann_forced_strategy,
 							 ANN_STRATEGY_AUTO, strategies, PGC_USERSET, GUC_EXPLAIN, NULL, NULL,
 							 NULL);
-	DefineCustomBoolVariable("annpg.enable_custom_scan",
-							 "Enables the planner's use of ANN index scans.", NULL,
-							 &ann_enable_custom_scan, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL,
-							 NULL);
+	DefineCustomBoolVariable(
+		"annpg.enable_custom_scan", "Enables the planner's use of ANN index scans.", NULL,
+		&ann_enable_custom_scan, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
 	DefineCustomBoolVariable("annpg.stream_cursors", "Lets a cursor without LIMIT walk the graph.",
 							 "Its first rows come sooner, but a few near rows may never come.",
-							 &ann_stream_cursors, false, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
+							 &ann_stream_cursors, false, PGC_USERSET, GUC_EXPLAIN, NULL, NULL,
+							 NULL);
 	DefineCustomEnumVariable("annpg.simd", "Sets the highest instruction set to use.", NULL,
 							 &simd_cap, ANN_SIMD_AVX512, simd_caps, PGC_SUSET, 0, NULL,
 							 assign_simd_cap, NULL);

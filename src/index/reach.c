@@ -141,7 +141,8 @@ ann_attach_node(AnnStore *store, AnnNodeId node, const AnnNodeSet *reached)
 		/* Even the entry point is retired, and VACUUM replaces that before it says so. */
 		ann_store_refresh(store);
 		if (store->meta.counters.entry == entry)
-			ann_corrupted(store->rel, ANN_META_BLOCK, "The entry point, node %u, is retired.", entry);
+			ann_corrupted(store->rel, ANN_META_BLOCK, "The entry point, node %u, is retired.",
+						  entry);
 	}
 }
 

@@ -67,8 +67,9 @@ get_distance(const AnnPendingRow *row)
 static bool
 comes_too_late(const AnnScan *scan, const AnnPendingRow *row)
 {
-	return scan->returned > 0 && (row->tier != scan->last.tier ? row->tier < scan->last.tier
-															   : row->distance < scan->last.distance);
+	return scan->returned > 0 &&
+		   (row->tier != scan->last.tier ? row->tier < scan->last.tier
+										 : row->distance < scan->last.distance);
 }
 
 /* Return the row with its exact distance, or NULL if it is invisible or not wanted. */
@@ -120,8 +121,9 @@ next_twin(AnnScan *scan, AnnTwins *twins)
 		if (twins->tids != NULL)
 			pfree(twins->tids);
 		twins->tids = NULL;
-		if (twins->cursor.done || (ann_node_is_list(twins->cursor.node) && twins->cursor.overflow == 0 &&
-			!ann_filter_passes_list(&scan->filter, twins->cursor.node)))
+		if (twins->cursor.done ||
+			(ann_node_is_list(twins->cursor.node) && twins->cursor.overflow == 0 &&
+			 !ann_filter_passes_list(&scan->filter, twins->cursor.node)))
 			return NULL;
 
 		twins->next = 0;

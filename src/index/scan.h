@@ -19,8 +19,8 @@ typedef struct AnnScanStats
 	uint64 nodes_scored;
 	uint64 rows_reranked;
 	uint64 rows_rejected; /* visible, but not wanted */
-	bits32 strategies;	  /* 1 << AnnStrategy */
-	bits32 sources;		  /* 1 << position in the request */
+	bits32 strategies;    /* 1 << AnnStrategy */
+	bits32 sources;       /* 1 << position in the request */
 } AnnScanStats;
 
 /* Returns whether the row in the reader's slot is wanted. */
@@ -33,7 +33,7 @@ typedef struct AnnScanRequest
 	const AnnVector *query; /* or NULL */
 	bool nulls_first;
 	bool nans_first; /* as under DESC, since NaN is the greatest number */
-	double radius;			/* numbers above this are not wanted, and then neither is NULL */
+	double radius;   /* numbers above this are not wanted, and then neither is NULL */
 
 	/*
 	 * So many rows are found before the first is returned.  More can be had, but

@@ -14,7 +14,7 @@ typedef struct AnnSteering
 	AnnCandidates *candidates;
 	AnnSituation situation;
 	AnnStrategy strategy; /* ANN_STRATEGY_AUTO before the first decision */
-	bool approached;	  /* situation.near_share was measured for the present filter */
+	bool approached;      /* situation.near_share was measured for the present filter */
 
 	/* Nodes taken since the filter last changed, by whether they gave a row.  The scan counts. */
 	uint64 fruitful;

@@ -51,9 +51,9 @@ ann_index_shape(Relation index, AnnShape *shape)
 							   RelationGetRelationName(index)),
 						errhint("Put the vector first, and the columns to filter on after it.")));
 	if (dims < 1)
-		ereport(ERROR,
-				(errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("column does not have dimensions"),
-				 errhint("Declare the column as vector(n), or index a cast to that type.")));
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("column does not have dimensions"),
+						errhint("Declare the column as vector(n), or index a cast to that type.")));
 	if (options->ef_construction < 2 * options->m)
 		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 						errmsg("ef_construction must be at least 2 * m"),
@@ -98,7 +98,7 @@ ann_tuple_form(AnnStore *store, ItemPointer tid, const Datum *values, const bool
 		hash_bytes_extended((const unsigned char *) vector->x, vector->dim * sizeof(float), 0);
 	tuple->point = palloc(vector->dim * sizeof(float));
 	kind = ann_codec_normalize(&store->codec, vector->x, tuple->point);
-	tuple->list = kind == ANN_POINT_ORDINARY	? ANN_NO_NODE
+	tuple->list = kind == ANN_POINT_ORDINARY    ? ANN_NO_NODE
 				  : kind == ANN_POINT_UNDEFINED ? ANN_LIST_UNDEFINED
 												: ANN_LIST_EXTREME;
 	ann_datum_close(&holder);

@@ -12,7 +12,7 @@ typedef struct AnnTuple
 {
 	AnnRow row;
 	AnnNodeId list; /* the list that the row belongs on, or ANN_NO_NODE if it has a point */
-	uint64 hash;	/* of the vector as it is in the heap; equal for twins */
+	uint64 hash;    /* of the vector as it is in the heap; equal for twins */
 	float *point;
 } AnnTuple;
 

@@ -22,9 +22,9 @@
 static bool
 complain(Form_pg_opclass class, const char *problem, const char *member)
 {
-	ereport(INFO, (errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
-				   errmsg("operator class \"%s\" has %s: %s", NameStr(class->opcname), problem,
-						  member)));
+	ereport(INFO,
+			(errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+			 errmsg("operator class \"%s\" has %s: %s", NameStr(class->opcname), problem, member)));
 	return false;
 }
 
@@ -73,8 +73,8 @@ validate_operators(Form_pg_opclass class)
 {
 	CatCList *list = SearchSysCacheList1(AMOPSTRATEGY, ObjectIdGetDatum(class->opcfamily));
 	AnnKeyKind kind = ann_key_type(class->opcintype).kind;
-	Oid distance = get_opfamily_proc(class->opcfamily, class->opcintype, class->opcintype,
-									 ANN_DISTANCE_PROC);
+	Oid distance =
+		get_opfamily_proc(class->opcfamily, class->opcintype, class->opcintype, ANN_DISTANCE_PROC);
 	bool valid = true;
 
 	if (kind == ANN_KEY_NONE && ann_function_metric(distance) == 0)

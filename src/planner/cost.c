@@ -30,7 +30,7 @@
 #define SETUP_TIME 20000.0
 
 #define INDEX_START_TIME 4000.0
-#define INDEX_TID_TIME 45.0	  /* to read a TID from one index and find its node */
+#define INDEX_TID_TIME 45.0   /* to read a TID from one index and find its node */
 #define BITMAP_TID_TIME 130.0 /* the same through a bitmap, which hashes and sorts it */
 #define HEAP_PAGE_TIME 300.0
 #define HEAP_ROW_TIME 35.0
@@ -126,8 +126,9 @@ ann_cost_sources(IndexOptInfo *index, Path *bitmap, AnnPlan *plan)
 		plan->sources[ANN_SOURCE_BITMAP].share = Max(share, Max(plan->expected_share, 1e-10));
 		plan->sources[ANN_SOURCE_BITMAP].time =
 			INDEX_START_TIME +
-			(direct ? share * rel->tuples * INDEX_TID_TIME
-					: Max(share * rel->tuples, cost / (4 * cpu_index_tuple_cost)) * BITMAP_TID_TIME);
+			(direct
+				 ? share * rel->tuples * INDEX_TID_TIME
+				 : Max(share * rel->tuples, cost / (4 * cpu_index_tuple_cost)) * BITMAP_TID_TIME);
 	}
 }
 
@@ -163,7 +164,7 @@ ann_cost_path(PlannerInfo *root, IndexOptInfo *index, const AnnPlan *plan, Path 
 	RelOptInfo *rel = index->rel;
 	AnnSituation situation = unfiltered_situation(index);
 	AnnTidSource sources[ANN_MAX_TID_SOURCES];
-	double first_rows = root->limit_tuples > 0		? root->limit_tuples
+	double first_rows = root->limit_tuples > 0      ? root->limit_tuples
 						: root->tuple_fraction >= 1 ? root->tuple_fraction
 													: ANN_UNKNOWN_LIMIT;
 
@@ -190,7 +191,8 @@ ann_cost_path(PlannerInfo *root, IndexOptInfo *index, const AnnPlan *plan, Path 
 		path->rows = Min(path->rows, 10 * ANN_UNKNOWN_LIMIT);
 
 	situation.may_walk = situation.may_acorn = plan->limit != NULL;
-	path->total_cost = search_cost(root, index, &situation, path->rows) + cpu_tuple_cost * path->rows;
+	path->total_cost =
+		search_cost(root, index, &situation, path->rows) + cpu_tuple_cost * path->rows;
 	path->startup_cost =
 		search_cost(root, index, &situation, situation.may_walk ? Min(first_rows, path->rows) : 1);
 

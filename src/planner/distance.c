@@ -39,8 +39,8 @@ ann_match_distance_call(Node *node, AnnDistanceFunctions functions, AnnDistanceC
 
 	if (!OidIsValid(function) || (function != functions.distance && function != functions.negated))
 		return false;
-	*call = (AnnDistanceCall){{linitial(arguments), lsecond(arguments)},
-							  function == functions.negated};
+	*call =
+		(AnnDistanceCall){{linitial(arguments), lsecond(arguments)}, function == functions.negated};
 	return true;
 }
 

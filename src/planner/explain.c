@@ -47,8 +47,8 @@ show_work(const AnnScanState *state, ExplainState *es)
 	static const char *const strategies[] = {[ANN_STRATEGY_WALK] = "walk",
 											 [ANN_STRATEGY_ACORN] = "acorn",
 											 [ANN_STRATEGY_EXHAUSTIVE] = "exhaustive"};
-	static const char *const sources[] = {[ANN_SOURCE_BITMAP] = "other indexes",
-										  [ANN_SOURCE_HEAP] = "heap scan"};
+	static const char *const sources[] = {
+		[ANN_SOURCE_BITMAP] = "other indexes", [ANN_SOURCE_HEAP] = "heap scan"};
 	const AnnScanStats *stats = &state->stats;
 
 	show_steps("Strategy", stats->strategies, strategies, lengthof(strategies), es);
@@ -65,7 +65,7 @@ ann_explain_scan(CustomScanState *node, List *ancestors, ExplainState *es)
 	const AnnScanState *state = (AnnScanState *) node;
 	const AnnPlan *plan = &state->plan;
 	const char *nulls = plan->nulls_first == plan->descending ? ""
-						: plan->nulls_first					  ? " NULLS FIRST"
+						: plan->nulls_first                   ? " NULLS FIRST"
 															  : " NULLS LAST";
 
 	ExplainPropertyText("Index Name", get_rel_name(plan->index), es);
@@ -74,7 +74,8 @@ ann_explain_scan(CustomScanState *node, List *ancestors, ExplainState *es)
 								 plan->descending ? " DESC" : "", nulls),
 						es);
 	show_quals("Index Cond", plan->key_quals, node, ancestors, es);
-	show_quals("Filter", list_concat_copy(plan->early_quals, plan->late_quals), node, ancestors, es);
+	show_quals("Filter", list_concat_copy(plan->early_quals, plan->late_quals), node, ancestors,
+			   es);
 	if (es->analyze)
 		show_work(state, es);
 }

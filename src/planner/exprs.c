@@ -53,8 +53,8 @@ is_query(AnnScanState *state, Node *expr)
 
 	if (equal(expr, state->plan.query))
 		return true;
-	if (state->reader == NULL || !ann_is_row_independent(expr) || changes_between_scans(expr, NULL) ||
-		changes_between_scans(state->plan.query, NULL))
+	if (state->reader == NULL || !ann_is_row_independent(expr) ||
+		changes_between_scans(expr, NULL) || changes_between_scans(state->plan.query, NULL))
 		return false;
 
 	ours = evaluate(state, state->query);

@@ -31,7 +31,7 @@ typedef struct AnnScanState
 	AnnTidSource sources[ANN_MAX_TID_SOURCES];
 
 	MemoryContext scan_context; /* reset by a rescan */
-	AnnScan *scan;				/* NULL until a row is asked for */
+	AnnScan *scan;              /* NULL until a row is asked for */
 	AnnScanStats stats;
 	uint64 searches;
 } AnnScanState;

@@ -236,7 +236,8 @@ add_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *table)
 		if (!is_ann_index(index) || index->hypothetical || (index->indpred && !index->predOK))
 			continue;
 		memset(&plan, 0, sizeof(plan));
-		if (match_pathkey(index, linitial(root->query_pathkeys), &plan) && is_plain_heap(rel, table))
+		if (match_pathkey(index, linitial(root->query_pathkeys), &plan) &&
+			is_plain_heap(rel, table))
 		{
 			paths = lappend(paths, make_path(root, index, &plan));
 			remove_plain_paths(rel, index);

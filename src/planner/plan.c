@@ -16,8 +16,9 @@
 List *
 ann_plan_exprs(const AnnPlan *plan)
 {
-	return list_concat(list_make5(plan->order, plan->vector, plan->query, plan->limit, plan->offset),
-					   list_make3(plan->early_quals, plan->late_quals, plan->key_quals));
+	return list_concat(
+		list_make5(plan->order, plan->vector, plan->query, plan->limit, plan->offset),
+		list_make3(plan->early_quals, plan->late_quals, plan->key_quals));
 }
 
 List *

@@ -30,7 +30,7 @@ typedef struct AnnPlan
 	AnnDistanceFunctions functions;
 	bool descending;
 	bool nulls_first;
-	int lookahead;		  /* rows that will be read past the limit */
+	int lookahead;        /* rows that will be read past the limit */
 	int repeatable_quals; /* so many early quals may be run twice on a row */
 	double expected_share;
 	double qual_time;

@@ -32,8 +32,8 @@ ann_change_commit(AnnChange *change)
 
 	for (const AnnEdit *edit = change->edits; edit < change->edits + change->nedits; edit++)
 	{
-		Page page = state ? GenericXLogRegisterBuffer(state, edit->buffer, 0)
-						  : BufferGetPage(edit->buffer);
+		Page page =
+			state ? GenericXLogRegisterBuffer(state, edit->buffer, 0) : BufferGetPage(edit->buffer);
 
 		memcpy(page + edit->offset, edit->source, edit->size);
 		if (!state)

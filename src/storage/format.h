@@ -73,11 +73,11 @@ typedef struct AnnShape
 {
 	uint64 seed; /* of the codec's rotation */
 	uint32 dims;
-	uint8 input;	 /* AnnInputType */
-	uint8 metric;	 /* AnnMetric */
+	uint8 input;     /* AnnInputType */
+	uint8 metric;    /* AnnMetric */
 	uint8 quantizer; /* AnnQuantizer */
 	uint8 ncolumns;
-	uint16 degree;		  /* edges that pruning keeps in layer 0; half as many above */
+	uint16 degree;        /* edges that pruning keeps in layer 0; half as many above */
 	uint16 link_capacity; /* edges that a list has room for */
 	uint8 column_width[ANN_MAX_ROW_COLUMNS];
 } AnnShape;
@@ -100,7 +100,7 @@ typedef struct AnnCounters
 	uint32 overflow_pages;
 	BlockNumber directory; /* its root, or 0 */
 	uint32 directory_height;
-	uint32 vacuum_cycle; /* advances between healing and the search for lost nodes */
+	uint32 vacuum_cycle;      /* advances between healing and the search for lost nodes */
 	uint32 unchecked_changes; /* since that search, each of which may have lost a node */
 } AnnCounters;
 
@@ -133,7 +133,7 @@ typedef enum AnnNodeState
 {
 	ANN_NODE_UNUSED = 0,
 	ANN_NODE_WRITING = 1, /* has its row, but perhaps no code or edges yet */
-	ANN_NODE_LIVE = 2,	  /* complete; a tombstone if it has no rows */
+	ANN_NODE_LIVE = 2,    /* complete; a tombstone if it has no rows */
 	ANN_NODE_RETIRED = 3, /* has no rows and accepts none */
 	ANN_NODE_FREE = 4
 } AnnNodeState;
@@ -142,9 +142,9 @@ typedef enum AnnNodeState
  * Rows whose vectors have no code belong to one of these lists, which take the
  * first slots of row page 0.  Nodes start on row page 1.
  */
-#define ANN_LIST_NULL ((AnnNodeId) 0xFFFFFFF0)		/* NULL vectors */
+#define ANN_LIST_NULL ((AnnNodeId) 0xFFFFFFF0)      /* NULL vectors */
 #define ANN_LIST_UNDEFINED ((AnnNodeId) 0xFFFFFFF1) /* ANN_POINT_UNDEFINED */
-#define ANN_LIST_EXTREME ((AnnNodeId) 0xFFFFFFF2)	/* ANN_POINT_EXTREME */
+#define ANN_LIST_EXTREME ((AnnNodeId) 0xFFFFFFF2)   /* ANN_POINT_EXTREME */
 #define ANN_LISTS 3
 
 static inline bool

@@ -29,11 +29,11 @@ ann_rows_per_page(uint32 key_size)
 typedef struct AnnRowColumns
 {
 	AnnPageLabel *label;
-	uint64 *hashes; /* of the node's vector; for a free node, the next free one */
-	uint32 *twins;	/* rows in the chain; on an overflow page, the owner's slot */
+	uint64 *hashes;        /* of the node's vector; for a free node, the next free one */
+	uint32 *twins;         /* rows in the chain; on an overflow page, the owner's slot */
 	ItemPointerData *tids; /* offset 0 where there is no row */
-	uint8 *states;		   /* AnnNodeState */
-	char *keys;			   /* the key columns, one after another */
+	uint8 *states;         /* AnnNodeState */
+	char *keys;            /* the key columns, one after another */
 } AnnRowColumns;
 
 static inline AnnRowColumns
@@ -100,7 +100,8 @@ extern Buffer ann_rows_lock(AnnStore *store, AnnFamily family, uint32 number, in
 extern void ann_rows_put(AnnChange *change, Buffer buffer, uint32 slot, const AnnRow *row);
 extern void ann_rows_prefetch(AnnStore *store, AnnNodeId node);
 extern int ann_rows_next(AnnStore *store, AnnRowCursor *cursor, ItemPointerData *tids);
-extern void ann_rows_visit(AnnStore *store, uint32 page, bool copy, AnnRowVisitor visitor, void *arg);
+extern void ann_rows_visit(AnnStore *store, uint32 page, bool copy, AnnRowVisitor visitor,
+						   void *arg);
 extern bool ann_rows_add(AnnStore *store, AnnNodeId node, uint64 hash, const AnnRow *row);
 extern void ann_rows_delete(AnnStore *store, uint32 page, IndexBulkDeleteCallback is_dead,
 							void *arg, IndexBulkDeleteResult *stats);

@@ -24,10 +24,10 @@ ann_corrupted(Relation rel, BlockNumber block, const char *detail, ...)
 	vsnprintf(text, sizeof(text), detail, args);
 	va_end(args);
 
-	ereport(ERROR, (errcode(ERRCODE_INDEX_CORRUPTED),
-					errmsg("index \"%s\" is damaged at block %u", RelationGetRelationName(rel),
-						   block),
-					errdetail_internal("%s", text), errhint("Please REINDEX it.")));
+	ereport(ERROR,
+			(errcode(ERRCODE_INDEX_CORRUPTED),
+			 errmsg("index \"%s\" is damaged at block %u", RelationGetRelationName(rel), block),
+			 errdetail_internal("%s", text), errhint("Please REINDEX it.")));
 }
 
 static AnnMeta *

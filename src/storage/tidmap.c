@@ -124,7 +124,8 @@ ann_tidmap_find(AnnStore *store, const ItemPointerData *tids, int count, AnnNode
 	}
 }
 
-/* List the nodes for all of a block's TIDs, at most MaxHeapTuplesPerPage, and return their number. */
+/* List the nodes for all of a block's TIDs, at most MaxHeapTuplesPerPage, and return their number.
+ */
 int
 ann_tidmap_find_block(AnnStore *store, AnnTidMapTiles *tiles, BlockNumber block, AnnNodeId *nodes)
 {
