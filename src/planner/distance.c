@@ -63,23 +63,32 @@ ann_is_row_independent(Node *node)
 		   !expression_returns_set(node);
 }
 
-/* The sign of a constant that is finite, or else 0. */
+/*
+ * The sign of a constant that is finite, or else 0.  Adding 0 and multiplying by 1
+ * are how users keep the planner from an index, so such a constant has no sign.
+ */
 static int
-constant_sign(const Node *node)
+constant_sign(const Node *node, double neutral)
 {
 	double value;
 
 	if (!IsA(node, Const) || ((const Const *) node)->constisnull)
 		return 0;
 	value = DatumGetFloat8(((const Const *) node)->constvalue);
-	return isfinite(value) ? (value > 0) - (value < 0) : 0;
+	return isfinite(value) && value != neutral ? (value > 0) - (value < 0) : 0;
+}
+
+static int
+factor_sign(const Node *node)
+{
+	return constant_sign(node, 1);
 }
 
 static bool
 is_offset(Node *node)
 {
-	if (IsA(node, Const) && !((Const *) node)->constisnull)
-		return isfinite(DatumGetFloat8(((Const *) node)->constvalue));
+	if (IsA(node, Const))
+		return constant_sign(node, 0) != 0;
 	return ann_is_row_independent(node) && !contain_subplans(node);
 }
 
@@ -110,14 +119,14 @@ ann_strip_monotonic(Node *node, bool *reversed)
 			*reversed ^= function == F_FLOAT8MI;
 			node = right;
 		}
-		else if ((function == F_FLOAT8MUL || function == F_FLOAT8DIV) && constant_sign(right) != 0)
+		else if ((function == F_FLOAT8MUL || function == F_FLOAT8DIV) && factor_sign(right) != 0)
 		{
-			*reversed ^= constant_sign(right) < 0;
+			*reversed ^= factor_sign(right) < 0;
 			node = left;
 		}
-		else if (function == F_FLOAT8MUL && constant_sign(left) != 0)
+		else if (function == F_FLOAT8MUL && factor_sign(left) != 0)
 		{
-			*reversed ^= constant_sign(left) < 0;
+			*reversed ^= factor_sign(left) < 0;
 			node = right;
 		}
 		else
