@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/amapi.h"
 #include "access/heapam.h"
 #include "compat.h"
 #include "executor/executor.h"
