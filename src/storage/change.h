@@ -26,7 +26,10 @@ typedef struct AnnEdit
 typedef struct AnnChange
 {
 	AnnStore *store;
+	int npages;
+	Buffer pages[MAX_GENERIC_XLOG_PAGES];
 	int nedits;
+	size_t size; /* of all edits */
 	AnnEdit edits[ANN_MAX_EDITS];
 } AnnChange;
 
