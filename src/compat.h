@@ -12,6 +12,7 @@
 #include "nodes/tidbitmap.h"
 #include "optimizer/cost.h"
 #include "optimizer/paths.h"
+#include "storage/smgr.h"
 
 #if PG_VERSION_NUM < 150000
 #error "annpg needs PostgreSQL 15 or later"
@@ -156,6 +157,20 @@ ann_bitmap_next(AnnBitmapIterator *iterator, AnnBitmapPage *page)
 	page->offsets = result->offsets;
 #endif
 	return true;
+}
+
+/* Add zeroed blocks to the end of a main fork, past the buffer manager. */
+static inline void
+ann_smgr_zero_extend(SMgrRelation smgr, BlockNumber first, int count)
+{
+#if PG_VERSION_NUM >= 160000
+	smgrzeroextend(smgr, MAIN_FORKNUM, first, count, false);
+#else
+	PGAlignedBlock zeroes = {0};
+
+	for (int i = 0; i < count; i++)
+		smgrextend(smgr, MAIN_FORKNUM, first + i, zeroes.data, false);
+#endif
 }
 
 #endif /* ANN_COMPAT_H */

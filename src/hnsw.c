@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "commands/vacuum.h"
+#include "builder/build.h"
 #include "compat.h"
 #include "filter/keys.h"
 #include "index/am.h"

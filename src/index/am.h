@@ -8,11 +8,6 @@
 #include "access/amapi.h"
 #include "nodes/execnodes.h"
 
-/* build.c */
-extern IndexBuildResult *ann_build(Relation heap, Relation index, IndexInfo *info);
-extern void ann_build_empty(Relation index);
-extern char *ann_build_phase_name(int64 phase);
-
 /* insert.c */
 extern bool ann_insert(Relation index, Datum *values, bool *isnull, ItemPointer tid, Relation heap,
 					   IndexUniqueCheck check_unique, bool unchanged, IndexInfo *info);

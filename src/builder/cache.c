@@ -1,0 +1,209 @@
+/*
+ * cache.c
+ *	  The nodes as graph construction sees them, through a private cache of their codes.
+ *
+ * The codes are in the index by now, and cluster order keeps those that a batch
+ * needs on few pages.  The cache saves pinning a page for each of the hundred or
+ * so times that a code is used.  It is direct-mapped by position in the layer, so
+ * with enough memory every code is read once.
+ */
+#include "postgres.h"
+
+#include "builder/cache.h"
+#include "builder/records.h"
+#include "storage/codes.h"
+
+#define MIN_SLOTS 64
+
+/* Of a code that is about to be copied; the CPU follows on by itself. */
+#define PREFETCH_BYTES 256
+
+struct AnnCodeCache
+{
+	AnnStore *store;
+	MemoryContext context;
+	int layer;
+	size_t code_size;
+	uint32 slots;
+	bool complete;    /* every member has a slot of its own */
+	AnnNodeId *nodes; /* by slot */
+	char *codes;
+
+	/* Unless the cache is complete, these positions have the first slots to themselves. */
+	uint32 home_first;
+	uint32 home_count;
+
+	float **rotated_centres; /* by epoch, filled when needed */
+
+	/* The nodes being measured, by handle.  Points are decoded only to compare across epochs. */
+	char *measured;
+	float *decoded[ANN_MAX_MEASURED];
+	bool is_decoded[ANN_MAX_MEASURED];
+};
+
+AnnCodeCache *
+ann_code_cache_create(AnnStore *store, int layer, size_t memory)
+{
+	AnnCodeCache *cache = palloc0(sizeof(AnnCodeCache));
+	uint32 members = ann_layer_size(store->meta.counters.nodes, layer);
+	size_t size = store->codec.code_size;
+
+	cache->store = store;
+	cache->context = CurrentMemoryContext;
+	cache->layer = layer;
+	cache->code_size = size;
+	cache->slots = Min(members, Max(MIN_SLOTS, memory / (size + sizeof(AnnNodeId))));
+	cache->complete = cache->slots == members;
+	cache->nodes = palloc(cache->slots * sizeof(AnnNodeId));
+	memset(cache->nodes, 0xFF, cache->slots * sizeof(AnnNodeId));
+	cache->codes = palloc(cache->slots * size);
+	cache->rotated_centres = palloc0(store->meta.counters.centres * sizeof(float *));
+	cache->measured = palloc(Min(members, ANN_MAX_MEASURED) * size);
+	return cache;
+}
+
+uint32
+ann_code_cache_home_size(const AnnCodeCache *cache)
+{
+	return cache->complete ? cache->slots : cache->slots / 2;
+}
+
+void
+ann_code_cache_set_home(AnnCodeCache *cache, uint32 first, uint32 count)
+{
+	Assert(count <= ann_code_cache_home_size(cache));
+
+	cache->home_first = first;
+	cache->home_count = count;
+}
+
+static inline uint32
+slot_of(const AnnCodeCache *cache, AnnNodeId node)
+{
+	uint32 position = ann_layer_position(node, cache->layer);
+
+	if (cache->complete)
+		return position;
+	if (position - cache->home_first < cache->home_count)
+		return position - cache->home_first;
+	return cache->home_count + position % (cache->slots - cache->home_count);
+}
+
+/* The code is good until the next call. */
+static inline const AnnCodeHeader *
+code_in_slot(AnnCodeCache *cache, uint32 slot, AnnNodeId node)
+{
+	AnnCodeHeader *code = (AnnCodeHeader *) (cache->codes + slot * cache->code_size);
+
+	if (cache->nodes[slot] != node)
+	{
+		ann_code_read(cache->store, node, code);
+		cache->nodes[slot] = node;
+	}
+	return code;
+}
+
+static const float *
+rotated_centre(AnnCodeCache *cache, uint16 epoch)
+{
+	AnnStore *store = cache->store;
+
+	if (unlikely(cache->rotated_centres[epoch] == NULL))
+	{
+		float *centre = MemoryContextAlloc(cache->context, store->centres.record_size);
+
+		memcpy(centre, ann_centre_get(store, epoch), store->centres.record_size);
+		ann_codec_rotate(&store->codec, centre);
+		cache->rotated_centres[epoch] = centre;
+	}
+	return cache->rotated_centres[epoch];
+}
+
+static void
+decode_rotated(AnnCodeCache *cache, const AnnCodeHeader *code, float *restrict point)
+{
+	const AnnCodec *codec = &cache->store->codec;
+
+	ann_codec_residual(codec, code, point);
+	if (codec->centred)
+	{
+		const float *restrict centre = rotated_centre(cache, code->epoch);
+		int dims = codec->dims;
+
+		for (int i = 0; i < dims; i++)
+			point[i] += centre[i];
+	}
+}
+
+static const float *
+get_point(void *arg, uint32 node, float *scratch)
+{
+	AnnCodeCache *cache = arg;
+
+	decode_rotated(cache, code_in_slot(cache, slot_of(cache, node), node), scratch);
+	return ann_link_point(&cache->store->codec, scratch, scratch);
+}
+
+AnnPoints
+ann_code_cache_points(AnnCodeCache *cache)
+{
+	return (AnnPoints){cache->store->codec.dims, get_point, cache};
+}
+
+static inline AnnCodeHeader *
+measured_code(const AnnCodeCache *cache, uint32 handle)
+{
+	return (AnnCodeHeader *) (cache->measured + handle * cache->code_size);
+}
+
+static void
+load_measured(void *arg, const AnnNodeId *nodes, int count)
+{
+	AnnCodeCache *cache = arg;
+	uint32 slots[ANN_MAX_MEASURED];
+
+	for (int i = 0; i < count; i++)
+	{
+		slots[i] = slot_of(cache, nodes[i]);
+		__builtin_prefetch(&cache->nodes[slots[i]]);
+		ann_prefetch(cache->codes + slots[i] * cache->code_size,
+					 Min(cache->code_size, PREFETCH_BYTES));
+	}
+	for (int i = 0; i < count; i++)
+		memcpy(measured_code(cache, i), code_in_slot(cache, slots[i], nodes[i]), cache->code_size);
+	memset(cache->is_decoded, 0, count * sizeof(bool));
+}
+
+static const float *
+measured_point(AnnCodeCache *cache, uint32 handle)
+{
+	if (!cache->is_decoded[handle])
+	{
+		if (cache->decoded[handle] == NULL)
+			cache->decoded[handle] =
+				MemoryContextAlloc(cache->context, cache->store->centres.record_size);
+		decode_rotated(cache, measured_code(cache, handle), cache->decoded[handle]);
+		cache->is_decoded[handle] = true;
+	}
+	return cache->decoded[handle];
+}
+
+static float
+measure(void *arg, const AnnCandidate *a, const AnnCandidate *b)
+{
+	AnnCodeCache *cache = arg;
+	const AnnCodec *codec = &cache->store->codec;
+	const AnnCodeHeader *code_a = measured_code(cache, a->handle);
+	const AnnCodeHeader *code_b = measured_code(cache, b->handle);
+
+	if (likely(code_a->epoch == code_b->epoch))
+		return ann_codec_link_distance(codec, code_a, code_b);
+	return ann_codec_link_distance_points(codec, measured_point(cache, a->handle),
+										  measured_point(cache, b->handle));
+}
+
+AnnMeasurer
+ann_code_cache_measurer(AnnCodeCache *cache)
+{
+	return (AnnMeasurer){load_measured, measure, cache};
+}

@@ -1,0 +1,223 @@
+/*
+ * bulk_block.c
+ *	  Squared distances from many points to a block of points, by matrix product.
+ *
+ * Both sides are taken relative to the block's own mean and rounded to a few
+ * bits, so the error is small beside the block's radius wherever the block lies.
+ * Distances that are themselves small beside it are computed again in floats.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "graph/bulk_block.h"
+#include "miscadmin.h"
+#include "simd/simd.h"
+
+/* Rows multiplied at a time; a multiple of every kernel's tile height. */
+#define BAND_ROWS 48
+
+/* A block's points take no more than this, however many dimensions they have. */
+#define BLOCK_BYTES (2 * 1024 * 1024)
+
+/* A residual below this is rounded to zero, since its scale could overflow. */
+#define SMALLEST_VALUE 1e-30F
+
+/* The low bits of a distance, which make way for its column while the least is sought. */
+#define COLUMN_MASK (ANN_BLOCK_MAX_COLUMNS - 1)
+
+int
+ann_block_capacity(int dims)
+{
+	return Min(ANN_BLOCK_MAX_COLUMNS, BLOCK_BYTES / (dims * (int) sizeof(float)));
+}
+
+static void
+init_rounded(AnnRounded *rounded, int capacity, int stride)
+{
+	rounded->values = palloc0((size_t) capacity * stride);
+	rounded->scales = palloc(capacity * sizeof(float));
+	rounded->squares = palloc(capacity * sizeof(float));
+}
+
+void
+ann_block_init(AnnBlock *block, int dims)
+{
+	block->dims = dims;
+	block->capacity = ann_block_capacity(dims);
+	block->count = 0;
+	block->points = palloc((size_t) block->capacity * dims * sizeof(float));
+	block->mean = palloc(dims * sizeof(float));
+	block->stride = (int) TYPEALIGN(ANN_MATMUL_STRIDE_UNIT, dims);
+	init_rounded(&block->columns, block->capacity, block->stride);
+	init_rounded(&block->rows, BAND_ROWS, block->stride);
+	block->packed = (void *) CACHELINEALIGN(
+		palloc(ann_matmul_packed_size(block->capacity, block->stride) + PG_CACHE_LINE_SIZE));
+	block->dots = palloc(sizeof(int32) * BAND_ROWS * ANN_BLOCK_MAX_COLUMNS);
+	block->scratch = palloc(dims * sizeof(float));
+}
+
+void
+ann_points_copy(const AnnPoints *points, uint32 number, float *point)
+{
+	const float *source = points->get(points->arg, number, point);
+
+	if (source != point)
+		memcpy(point, source, points->dims * sizeof(float));
+}
+
+/* A running mean, unlike a sum, keeps its precision far from the origin. */
+static void
+add_to_mean(float *restrict mean, const float *restrict point, int count, int dims)
+{
+	float weight = 1.0F / (float) count;
+
+	for (int i = 0; i < dims; i++)
+		mean[i] += weight * (point[i] - mean[i]);
+}
+
+void
+ann_points_mean(const AnnPoints *points, const uint32 *numbers, int count, float *mean)
+{
+	float *scratch = palloc(points->dims * sizeof(float));
+
+	ann_points_copy(points, numbers[0], mean);
+	for (int i = 1; i < count; i++)
+		add_to_mean(mean, points->get(points->arg, numbers[i], scratch), i + 1, points->dims);
+	pfree(scratch);
+}
+
+static inline void
+round_point(const AnnBlock *block, const float *point, const AnnRounded *rounded, int index)
+{
+	int8 *values = rounded->values + (size_t) index * block->stride;
+	float largest = ann_kernels.max_abs(point, block->mean, block->dims);
+	float scale = Max(largest, SMALLEST_VALUE) / ANN_MATMUL_MAX;
+
+	ann_kernels.round_to_int8(point, block->mean, 1 / scale, ANN_MATMUL_MAX, values, block->dims);
+	rounded->scales[index] = scale;
+	rounded->squares[index] =
+		scale * (float) ann_kernels.int8_dot(values, values, block->stride) * scale;
+}
+
+/* Make the first "count" of the block's points its columns. */
+void
+ann_block_prepare(AnnBlock *block, int count)
+{
+	Assert(count > 0 && count <= block->capacity);
+
+	block->count = count;
+	memcpy(block->mean, block->points, block->dims * sizeof(float));
+	for (int i = 1; i < count; i++)
+		add_to_mean(block->mean, ann_block_point(block, i), i + 1, block->dims);
+	for (int i = 0; i < count; i++)
+		round_point(block, ann_block_point(block, i), &block->columns, i);
+	ann_kernels.matmul_pack(block->columns.values, count, block->stride, block->packed);
+}
+
+/* Floats that are not negative compare as their bits do, which vectorises. */
+static inline int32
+column_key(float distance, int column)
+{
+	int32 bits;
+
+	memcpy(&bits, &distance, sizeof(bits));
+	return (bits & ~COLUMN_MASK) | column;
+}
+
+static void
+estimate_row(const AnnBlock *block, int index, AnnBlockRow *row)
+{
+	const int32 *restrict dots = block->dots + (size_t) index * ANN_BLOCK_MAX_COLUMNS;
+	const float *restrict scales = block->columns.scales;
+	const float *restrict squares = block->columns.squares;
+	float *restrict distances = row->distances;
+	float factor = -2 * block->rows.scales[index];
+	float square = block->rows.squares[index];
+	int count = block->count;
+	int32 least = PG_INT32_MAX;
+
+	for (int i = 0; i < count; i++)
+	{
+		float distance = fabsf(square + squares[i] + factor * scales[i] * (float) dots[i]);
+		int32 key = column_key(distance, i);
+
+		distances[i] = distance;
+		least = Min(least, key);
+	}
+	row->nearest = least & COLUMN_MASK;
+}
+
+/*
+ * The share of a row's own square below which an estimate is not to be trusted.
+ * Rounding errors average out less in few dimensions.
+ */
+static float
+blur_of(int dims)
+{
+	return Max(0.02F, Min(0.25F, 0.5F / (float) dims));
+}
+
+static void
+sharpen_row(const AnnBlock *block, const float *point, float limit, AnnBlockRow *row)
+{
+	int32 least = PG_INT32_MAX;
+
+	for (int i = 0; i < block->count; i++)
+	{
+		if (row->distances[i] < limit)
+			row->distances[i] =
+				ann_kernels.l2_squared(point, ann_block_point(block, i), block->dims);
+		least = Min(least, column_key(row->distances[i], i));
+	}
+	row->nearest = least & COLUMN_MASK;
+}
+
+/*
+ * Show the visitor each row's distances, which depend on no other row.  If the
+ * columns are the points numbered from "first_column" on, a row is infinitely
+ * far from itself.
+ */
+void
+ann_block_compare(AnnBlock *block, const AnnPoints *points, const uint32 *rows, int nrows,
+				  uint32 first_column, AnnBlockVisitor visitor, void *arg)
+{
+	float blur = blur_of(block->dims);
+	AnnBlockRow row;
+
+	for (int first = 0; first < nrows; first += BAND_ROWS)
+	{
+		int height = Min(BAND_ROWS, nrows - first);
+
+		CHECK_FOR_INTERRUPTS();
+		for (int i = 0; i < height; i++)
+			round_point(block, points->get(points->arg, rows[first + i], block->scratch),
+						&block->rows, i);
+		ann_kernels.matmul(block->rows.values, height, block->packed, block->count, block->stride,
+						   block->dots, ANN_BLOCK_MAX_COLUMNS);
+
+		for (int i = 0; i < height; i++)
+		{
+			uint32 number = rows[first + i];
+			float limit = blur * block->rows.squares[i];
+
+			if (number >= first_column && number - first_column < (uint32) block->count)
+			{
+				float *own = &block->columns.squares[number - first_column];
+				float square = *own;
+
+				*own = INFINITY;
+				estimate_row(block, i, &row);
+				*own = square;
+			}
+			else
+				estimate_row(block, i, &row);
+
+			if (row.distances[row.nearest] < limit)
+				sharpen_row(block, points->get(points->arg, number, block->scratch), 2 * limit,
+							&row);
+			row.index = first + i;
+			visitor(arg, &row);
+		}
+	}
+}

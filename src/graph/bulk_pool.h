@@ -1,0 +1,60 @@
+/*
+ * bulk_pool.h
+ *	  For each of many owners, the nearest few of the numbers offered to it.
+ *
+ * A pool has room for twice what it keeps and is cut down when it fills, which
+ * costs far less for each offer than keeping a heap.
+ */
+#ifndef ANN_BULK_POOL_H
+#define ANN_BULK_POOL_H
+
+#include "graph/heap.h"
+
+#define ANN_POOL_MAX_KEEP 512
+
+/* No number may be offered twice. */
+typedef struct AnnPool
+{
+	float limit; /* only what is nearer than this is of interest */
+	int count;
+	AnnRanked items[FLEXIBLE_ARRAY_MEMBER];
+} AnnPool;
+
+typedef struct AnnPools
+{
+	int keep;
+	char *pools;
+} AnnPools;
+
+static inline size_t
+ann_pool_size(int keep)
+{
+	return offsetof(AnnPool, items) + sizeof(AnnRanked) * 2 * keep;
+}
+
+static inline AnnPool *
+ann_pool(const AnnPools *pools, uint32 owner)
+{
+	return (AnnPool *) (pools->pools + owner * ann_pool_size(pools->keep));
+}
+
+extern void ann_pools_init(AnnPools *pools, uint32 owners, int keep);
+extern void ann_pools_clear(AnnPools *pools, uint32 owners);
+
+/* If there are more than "most", leave from "least" to that many of the nearest, in no order. */
+extern void ann_pool_trim(AnnPool *pool, int least, int most);
+
+/* Offers first + i at distances[i], for every i below "count". */
+extern void ann_pool_offer_all(AnnPool *pool, int keep, const float *distances, int count,
+							   uint32 first);
+
+static inline void
+ann_pool_offer(AnnPool *pool, int keep, float distance, uint32 number)
+{
+	pool->items[pool->count] = ann_ranked(distance, number);
+	pool->count += distance < pool->limit;
+	if (pool->count == 2 * keep)
+		ann_pool_trim(pool, keep, keep + keep / 3);
+}
+
+#endif /* ANN_BULK_POOL_H */
