@@ -73,7 +73,8 @@ def test_every_metric(db, metric, workers):
 
 
 @pytest.mark.parametrize(
-    "options", ["m = 8, ef_construction = 32", "m = 100, ef_construction = 1000", "quantizer = none"]
+    "options",
+    ["m = 8, ef_construction = 32", "m = 100, ef_construction = 1000", "quantizer = none"],
 )
 def test_options(db, options):
     check_build(db, embedded(np.random.default_rng(2), 3000, 40, 6), options=f"WITH ({options})")
@@ -236,7 +237,10 @@ def test_temporary_table_is_built_alone(db):
 @pytest.mark.parametrize(("safety", "processes"), [("SAFE", 3), ("UNSAFE", 1)])
 @pytest.mark.parametrize(
     "definition",
-    ["((same(embedding)::vector(8)) vector_l2_ops)", "(embedding vector_l2_ops) WHERE same(id) > 9"],
+    [
+        "((same(embedding)::vector(8)) vector_l2_ops)",
+        "(embedding vector_l2_ops) WHERE same(id) > 9",
+    ],
 )
 def test_parallel_safety_of_expressions(db, definition, safety, processes):
     load(db, clustered_vectors(100, 8))

@@ -10,13 +10,11 @@
 #include "storage/codes.h"
 #include "storage/links.h"
 
-#define PREFETCH_LEAD 3
-
 /* Copies of the codes of a node and of its candidates, by handle. */
 typedef struct Neighbours
 {
 	AnnStore *store;
-	char *codes;
+	AnnCodeHeader *codes;
 	float **points; /* decoded only to compare codes of different epochs */
 } Neighbours;
 
@@ -30,8 +28,7 @@ typedef struct Neighbours
 static inline AnnCodeHeader *
 code_of(const Neighbours *neighbours, uint32 handle)
 {
-	return (AnnCodeHeader *) (neighbours->codes +
-							  (size_t) handle * neighbours->store->codes.record_size);
+	return ann_code_in(neighbours->store, neighbours->codes, handle);
 }
 
 static const float *
@@ -73,12 +70,9 @@ ann_choose_neighbours(AnnStore *store, int layer, AnnNodeId node, const AnnNodeI
 							 palloc0((count + 1) * sizeof(float *))};
 
 	ann_code_read(store, node, code_of(&neighbours, self.handle));
-	for (int i = 0, prefetched = 0; i < count; i++)
+	ann_codes_read(store, nodes, count, neighbours.codes);
+	for (int i = 0; i < count; i++)
 	{
-		CHECK_FOR_INTERRUPTS();
-		for (; prefetched < Min(count, i + PREFETCH_LEAD); prefetched++)
-			ann_code_prefetch(store, nodes[prefetched]);
-		ann_code_read(store, nodes[i], code_of(&neighbours, i));
 		candidates[i] = (AnnCandidate){.node = nodes[i], .handle = i, .settled = i < settled};
 		candidates[i].distance = pair_distance(&neighbours, &self, &candidates[i]);
 	}

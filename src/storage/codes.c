@@ -1,6 +1,6 @@
 /*
  * codes.c
- *	  Nodes' codes, and scoring them in place.
+ *	  Nodes' codes, and scoring them.
  *
  * The code of a node that is being written may be absent, stale or torn.  That
  * is harmless: no snapshot taken so far can see the node's row.
@@ -10,8 +10,9 @@
 #include "miscadmin.h"
 #include "storage/codes.h"
 
-/* Nodes whose pages are looked up and prefetched together. */
+/* Codes that are fetched together: so many, and no more than stay in the first-level cache. */
 #define BATCH 64
+#define BATCH_BYTES 16384
 
 /* About what the CPU can have on its way from memory at once. */
 #define PREFETCH_BYTES 2048
@@ -30,11 +31,69 @@ check_epoch(AnnStore *store, AnnNodeId node, uint16 epoch)
 			"The code of node %u names epoch %u, which does not exist.", node, epoch);
 }
 
-void
-ann_code_read(AnnStore *store, AnnNodeId node, AnnCodeHeader *code)
+/*
+ * Memory latency is what a code costs, so codes are prefetched a few nodes ahead,
+ * at the addresses that the hints suggest.  Only one page is pinned at a time, and
+ * it is kept while the next node is on it too.
+ */
+static void
+read_batch(AnnStore *store, const AnnNodeId *nodes, int count, char *codes)
 {
-	ann_array_read(store, ANN_FAMILY_CODES, &store->codes, node, code);
-	check_epoch(store, node, code->epoch);
+	size_t size = store->codes.record_size;
+	int lead = (int) (PREFETCH_BYTES / size) + 1;
+	AnnPlace places[BATCH];
+	const char *guesses[BATCH];
+	Buffer buffer = InvalidBuffer;
+	int prefetched = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		places[i] = ann_array_place(&store->codes, nodes[i]);
+		guesses[i] = ann_page_guess(store, ANN_FAMILY_CODES, places[i].page);
+		if (guesses[i])
+			__builtin_prefetch(guesses[i] + places[i].offset);
+	}
+
+	for (int i = 0; i < count; i++)
+	{
+		bool runs_on = places[i].offset + size > ANN_PAYLOAD_SIZE;
+
+		for (; prefetched < count && prefetched <= i + lead; prefetched++)
+			if (guesses[prefetched])
+				ann_prefetch(guesses[prefetched] + places[prefetched].offset,
+							 Min(size, PREFETCH_BYTES));
+
+		if (buffer != InvalidBuffer && (runs_on || places[i].page != places[i - 1].page))
+		{
+			UnlockReleaseBuffer(buffer);
+			buffer = InvalidBuffer;
+		}
+		if (runs_on)
+		{
+			ann_array_read(store, ANN_FAMILY_CODES, &store->codes, nodes[i], codes + i * size);
+			continue;
+		}
+		if (buffer == InvalidBuffer)
+			buffer = ann_page_read(store, ANN_FAMILY_CODES, places[i].page, BUFFER_LOCK_SHARE);
+		memcpy(codes + i * size, ann_page_payload(BufferGetPage(buffer)) + places[i].offset, size);
+	}
+	if (buffer != InvalidBuffer)
+		UnlockReleaseBuffer(buffer);
+}
+
+/* Copy the nodes' codes, side by side, to "codes". */
+void
+ann_codes_read(AnnStore *store, const AnnNodeId *nodes, int count, AnnCodeHeader *codes)
+{
+	for (int first = 0; first < count; first += BATCH)
+	{
+		CHECK_FOR_INTERRUPTS();
+		read_batch(store, nodes + first, Min(BATCH, count - first),
+				   (char *) ann_code_in(store, codes, first));
+	}
+	for (int i = 0; i < count; i++)
+		if (unlikely(ann_code_in(store, codes, i)->epoch != 0 || store->meta.counters.centres == 0))
+			check_epoch(store, nodes[i], ann_code_in(store, codes, i)->epoch);
 }
 
 void
@@ -49,23 +108,6 @@ ann_code_decode(AnnStore *store, const AnnCodeHeader *code, float *point)
 	ann_codec_decode(&store->codec, code, ann_centre_get(store, code->epoch), point);
 }
 
-static inline const char *
-guess_code(AnnStore *store, AnnPlace place)
-{
-	const char *payload = ann_page_guess(store, ANN_FAMILY_CODES, place.page);
-
-	return payload ? payload + place.offset : NULL;
-}
-
-void
-ann_code_prefetch(AnnStore *store, AnnNodeId node)
-{
-	const char *code = guess_code(store, ann_array_place(&store->codes, node));
-
-	if (code)
-		ann_prefetch(code, Min(store->codes.record_size, PREFETCH_BYTES));
-}
-
 /* The scorer allocates in the current context, and keeps the pointer to "point". */
 void
 ann_scorer_init(AnnScorer *scorer, AnnStore *store, const float *point, AnnProbePurpose purpose)
@@ -74,13 +116,8 @@ ann_scorer_init(AnnScorer *scorer, AnnStore *store, const float *point, AnnProbe
 	scorer->context = CurrentMemoryContext;
 	scorer->nprobes = store->meta.counters.centres + 1;
 	scorer->probes = palloc0(scorer->nprobes * sizeof(AnnProbe *));
-	scorer->code = palloc(store->codes.record_size);
-}
-
-static inline const AnnProbe *
-prepared_probe(const AnnScorer *scorer, uint16 epoch)
-{
-	return epoch < scorer->nprobes ? scorer->probes[epoch] : NULL;
+	scorer->batch = Max(1, Min(BATCH, BATCH_BYTES / (int) store->codes.record_size));
+	scorer->codes = palloc((size_t) scorer->batch * store->codes.record_size);
 }
 
 static const AnnProbe *
@@ -103,80 +140,36 @@ prepare_probe(AnnScorer *scorer, uint16 epoch)
 	return scorer->probes[epoch];
 }
 
-/* For a code that runs on to another page, or whose centre has yet to be read. */
-static AnnScore
-score_copy(AnnScorer *scorer, AnnNodeId node)
+static inline const AnnProbe *
+get_probe(AnnScorer *scorer, uint16 epoch)
 {
-	const AnnProbe *probe;
-
-	ann_code_read(scorer->store, node, scorer->code);
-	probe = prepared_probe(scorer, scorer->code->epoch);
-	if (probe == NULL)
-		probe = prepare_probe(scorer, scorer->code->epoch);
-	return ann_codec_score(probe, scorer->code);
+	if (likely(epoch < scorer->nprobes && scorer->probes[epoch] != NULL))
+		return scorer->probes[epoch];
+	return prepare_probe(scorer, epoch);
 }
 
 /*
- * Memory latency is what a score costs, so codes are prefetched a few nodes
- * ahead, at the addresses that the hints suggest.  Only one page is pinned at a
- * time, and it is kept while the next node is on it too.
+ * Codes are scored as copies.  In place, each score would have to finish before
+ * the atomic operations that release its page, where now they overlap.
  */
-static void
-score_batch(AnnScorer *scorer, const AnnNodeId *nodes, int count, AnnScore *scores)
-{
-	AnnStore *store = scorer->store;
-	uint32 size = store->codes.record_size;
-	int lead = PREFETCH_BYTES / size + 1;
-	AnnPlace places[BATCH];
-	const char *guesses[BATCH];
-	Buffer buffer = InvalidBuffer;
-	int prefetched = 0;
-
-	for (int i = 0; i < count; i++)
-	{
-		places[i] = ann_array_place(&store->codes, nodes[i]);
-		guesses[i] = guess_code(store, places[i]);
-		if (guesses[i])
-			__builtin_prefetch(guesses[i]);
-	}
-
-	for (int i = 0; i < count; i++)
-	{
-		const AnnProbe *probe = NULL;
-
-		for (; prefetched < count && prefetched <= i + lead; prefetched++)
-			if (guesses[prefetched])
-				ann_prefetch(guesses[prefetched], Min(size, PREFETCH_BYTES));
-
-		if (places[i].offset + size <= ANN_PAYLOAD_SIZE)
-		{
-			const AnnCodeHeader *code;
-
-			if (buffer == InvalidBuffer)
-				buffer = ann_page_read(store, ANN_FAMILY_CODES, places[i].page, BUFFER_LOCK_SHARE);
-			code = (AnnCodeHeader *) (ann_page_payload(BufferGetPage(buffer)) + places[i].offset);
-			probe = prepared_probe(scorer, code->epoch);
-			if (probe)
-				scores[i] = ann_codec_score(probe, code);
-		}
-
-		if (buffer != InvalidBuffer &&
-			(probe == NULL || i + 1 == count || places[i + 1].page != places[i].page))
-		{
-			UnlockReleaseBuffer(buffer);
-			buffer = InvalidBuffer;
-		}
-		if (probe == NULL)
-			scores[i] = score_copy(scorer, nodes[i]);
-	}
-}
-
 void
 ann_score_nodes(AnnScorer *scorer, const AnnNodeId *nodes, int count, AnnScore *scores)
 {
-	for (int first = 0; first < count; first += BATCH)
+	AnnStore *store = scorer->store;
+
+	for (int first = 0; first < count; first += scorer->batch)
 	{
-		CHECK_FOR_INTERRUPTS();
-		score_batch(scorer, nodes + first, Min(BATCH, count - first), scores + first);
+		int size = Min(scorer->batch, count - first);
+
+		ann_codes_read(store, nodes + first, size, scorer->codes);
+		for (int start = 0, end = 0; start < size; start = end)
+		{
+			const AnnCodeHeader *run = ann_code_in(store, scorer->codes, start);
+
+			while (end < size && ann_code_in(store, scorer->codes, end)->epoch == run->epoch)
+				end++;
+			ann_codec_score_run(get_probe(scorer, run->epoch), run, end - start,
+								scores + first + start);
+		}
 	}
 }
