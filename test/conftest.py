@@ -24,6 +24,12 @@ def server(installation):
         yield cluster
 
 
+@pytest.fixture(params=["hnsw"])
+def method(request):
+    """Each graph access method in turn."""
+    return request.param
+
+
 @pytest.fixture
 def db(server):
     """A Session in a fresh database of the shared server, with the extension."""
