@@ -154,9 +154,10 @@ link_distance(AnnMetric metric, float distance, uint16_t weight_a, uint16_t weig
 
 void
 ann_codec_encode(const AnnCodec *codec, const float *point, const float *centre, uint16_t epoch,
-				 AnnCodeHeader *code, float *scratch)
+				 void *result, float *scratch)
 {
 	const AnnQuantizerMethods *methods = quantizers[codec->quantizer];
+	AnnCodeHeader *code = result;
 	const float *residual;
 
 	code->epoch = epoch;
@@ -241,7 +242,7 @@ link_score(const AnnProbe *probe, const AnnCodeHeader *code, AnnScore score)
 }
 
 AnnScore
-ann_codec_score(const AnnProbe *probe, const AnnCodeHeader *code)
+ann_codec_score(const AnnProbe *probe, const void *code)
 {
 	if (probe->purpose == ANN_PROBE_LINK)
 		return link_score(probe, code, probe->methods->score(probe, code));
@@ -249,7 +250,7 @@ ann_codec_score(const AnnProbe *probe, const AnnCodeHeader *code)
 }
 
 void
-ann_codec_score_run(const AnnProbe *probe, const AnnCodeHeader *codes, int count, AnnScore *scores)
+ann_codec_score_run(const AnnProbe *probe, const void *codes, int count, AnnScore *scores)
 {
 	probe->methods->score_run(probe, codes, count, scores);
 	if (probe->purpose == ANN_PROBE_LINK)

@@ -7,6 +7,13 @@
  * epoch.  A probe is a query prepared against one centre, and scores the codes
  * of that epoch.
  *
+ * "none", "sq8" and "sq4" make fine codes, to which everything here applies.
+ * "binary" and "pq" make steering codes, which only order a walk: an index keeps
+ * them beside fine codes, under a second codec with the same metric, dims and
+ * seed.  They are made by ann_codec_derive(), and scored by probes for
+ * ANN_PROBE_LIKELY or ANN_PROBE_LINK.  A binary code has the centre of its fine
+ * code.  Under pq, a "centre" is a codebook and an epoch its number: see pq.h.
+ *
  * Scores are keys, which grow with the operator's distance but are cheaper:
  * see ann_metric_key().
  *
@@ -35,10 +42,16 @@ typedef enum AnnQuantizer
 {
 	ANN_QUANTIZER_AUTO = 0, /* never stored */
 	ANN_QUANTIZER_NONE = 1,
-	ANN_QUANTIZER_SQ8 = 2
+	ANN_QUANTIZER_SQ8 = 2,
+	ANN_QUANTIZER_SQ4 = 3,
+	ANN_QUANTIZER_BINARY = 4,
+	ANN_QUANTIZER_PQ = 5
 } AnnQuantizer;
 
-/* Every code starts with this, on a 4-byte boundary; its size is a multiple of 4. */
+/*
+ * Every code but pq's starts with this, on a 4-byte boundary, and its size is a
+ * multiple of 4.  A pq code has any size and alignment.
+ */
 typedef struct AnnCodeHeader
 {
 	uint16_t epoch;
@@ -53,10 +66,12 @@ typedef struct AnnCodec
 	AnnMetric metric;
 	AnnQuantizer quantizer;
 	int dims;
-	uint64_t seed;  /* of the rotation */
-	int code_size;  /* bytes, header included */
-	int probe_size; /* bytes that an AnnProbe needs, 8-byte aligned */
-	bool centred;   /* if false, centres are ignored and may be NULL */
+	int subvectors;  /* pq only */
+	uint64_t seed;   /* of the rotation */
+	int centre_size; /* bytes of a centre, or of a codebook; a multiple of 4 */
+	int code_size;   /* bytes, header included */
+	int probe_size;  /* bytes that an AnnProbe needs, 8-byte aligned */
+	bool centred;    /* if false, centres are ignored and may be NULL */
 } AnnCodec;
 
 typedef enum AnnPointKind
@@ -82,9 +97,40 @@ typedef struct AnnScore
 	float lower;
 } AnnScore;
 
-/* Resolves ANN_QUANTIZER_AUTO.  Cheap enough to call for every scan. */
+static inline bool
+ann_quantizer_steers(AnnQuantizer quantizer)
+{
+	return quantizer == ANN_QUANTIZER_BINARY || quantizer == ANN_QUANTIZER_PQ;
+}
+
+/*
+ * NULL if a codec can be made of these, and otherwise a sentence that says why
+ * not.  Only pq looks at "subvectors", where 0 asks for the default.
+ */
+extern const char *ann_codec_refusal(AnnMetric metric, AnnQuantizer quantizer, int dims,
+									 int subvectors);
+
+/*
+ * The arguments must not be refused.  Resolves ANN_QUANTIZER_AUTO, to a fine
+ * quantizer.  Cheap enough to call for every scan.
+ */
 extern void ann_codec_init(AnnCodec *codec, AnnMetric metric, AnnQuantizer quantizer, int dims,
 						   uint64_t seed);
+
+/* The same for pq with a chosen number of subvectors, or 0.  A code is 4 bytes longer than that. */
+extern void ann_codec_init_pq(AnnCodec *codec, AnnMetric metric, int dims, int subvectors,
+							  uint64_t seed);
+
+/* A pq code keeps its epoch in the low bits of its first byte. */
+#define ANN_PQ_EPOCHS 8
+
+static inline uint16_t
+ann_code_epoch(const AnnCodec *codec, const void *code)
+{
+	if (codec->quantizer == ANN_QUANTIZER_PQ)
+		return *(const uint8_t *) code % ANN_PQ_EPOCHS;
+	return ((const AnnCodeHeader *) code)->epoch;
+}
 
 /* The key of an operator's result: its square under L2, its double under cosine, else itself. */
 extern double ann_metric_key(AnnMetric metric, double distance);
@@ -94,7 +140,17 @@ extern AnnPointKind ann_codec_normalize(const AnnCodec *codec, const float *vect
 
 /* "scratch" holds dims floats.  Equal inputs give equal codes on one CPU. */
 extern void ann_codec_encode(const AnnCodec *codec, const float *point, const float *centre,
-							 uint16_t epoch, AnnCodeHeader *code, float *scratch);
+							 uint16_t epoch, void *result, float *scratch);
+
+/*
+ * Makes a steering code from a fine one.  "fine_centre", "codebook" and its
+ * "epoch" are used by pq alone.  Under binary, the fine codec must be
+ * centred, so sq8 or sq4.  "scratch" holds dims floats.
+ */
+extern void ann_codec_derive(const AnnCodec *codec, const AnnCodec *fine,
+							 const AnnCodeHeader *fine_code, const float *fine_centre,
+							 const float *codebook, uint16_t epoch, void *result, float *scratch);
+
 extern void ann_codec_decode(const AnnCodec *codec, const AnnCodeHeader *code, const float *centre,
 							 float *point);
 
@@ -107,10 +163,10 @@ extern void ann_codec_residual(const AnnCodec *codec, const AnnCodeHeader *code,
 
 extern void ann_codec_prepare(const AnnCodec *codec, const float *point, const float *centre,
 							  AnnProbePurpose purpose, AnnProbe *probe, float *scratch);
-extern AnnScore ann_codec_score(const AnnProbe *probe, const AnnCodeHeader *code);
+extern AnnScore ann_codec_score(const AnnProbe *probe, const void *code);
 
 /* Scores "count" adjacent codes, all of the probe's epoch. */
-extern void ann_codec_score_run(const AnnProbe *probe, const AnnCodeHeader *codes, int count,
+extern void ann_codec_score_run(const AnnProbe *probe, const void *codes, int count,
 								AnnScore *scores);
 
 /*
