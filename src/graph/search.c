@@ -240,6 +240,9 @@ ann_search_run(AnnSearch *search, AnnSearchGoal goal)
 		CHECK_FOR_INTERRUPTS();
 		if (search->nscored + search->hops > goal.max_scored)
 			return ANN_SEARCH_TOO_COSTLY;
+		if (search->best.count == goal.rank &&
+			frontier->items[0] > ann_heap_greatest_kept(&search->best) && goal.max_stretched-- == 0)
+			break;
 
 		nearest = &search->scored[ann_ranked_number(ann_heap_pop(frontier))];
 		nearest->expanded = true;

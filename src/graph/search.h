@@ -60,13 +60,15 @@ typedef struct AnnSearch
 /*
  * A search runs until it has expanded every node that is within "stretch" times
  * the distance of the rank-th best, counting distances from "origin".  With a
- * stretch of 1, that is HNSW's beam.
+ * stretch of 1, that is HNSW's beam.  It expands at most "max_stretched" nodes
+ * that are outside that beam.
  */
 typedef struct AnnSearchGoal
 {
 	uint32 rank;
 	float stretch;
 	float origin;
+	uint32 max_stretched;
 	uint32 max_scored;
 } AnnSearchGoal;
 
@@ -80,7 +82,7 @@ typedef enum AnnSearchOutcome
 static inline AnnSearchGoal
 ann_beam(uint32 width)
 {
-	return (AnnSearchGoal){width, 1.0f, 0.0f, PG_UINT32_MAX};
+	return (AnnSearchGoal){.rank = width, .stretch = 1.0f, .max_scored = PG_UINT32_MAX};
 }
 
 extern void ann_search_begin(AnnSearch *search, AnnGraph *graph, AnnNodeId entry);

@@ -21,6 +21,13 @@
 /* The beam that takes a search to the query's surroundings, to see what passes there. */
 #define APPROACH_WIDTH 6
 
+/* The slack at the default hnsw.ef_search, for beams up to this width. */
+#define DEFAULT_SLACK 0.2f
+#define SLACK_WIDTH 10
+
+/* From a query far from all the data, every node is about equally far.  This ends its walk. */
+#define STRETCHED_PER_EF 50
+
 /* Nodes that an exhaustive search lists and scores together. */
 #define EXHAUSTIVE_BATCH 256
 
@@ -94,13 +101,19 @@ key_origin(AnnCandidates *candidates, const AnnScored *found)
 		   sqrtf(ann_kernels.dot(candidates->point, candidates->point, dims));
 }
 
+/*
+ * How much farther than its last result a walk looks, as a share of that key.
+ * The nodes within it multiply as it grows, so it takes the logarithm of the
+ * setting to make the work about proportional.  A wide beam needs less of it.
+ */
 static float
-tune(const char *name, float value)
+slack_for(uint32 width, AnnMetric metric)
 {
-	extern const char *GetConfigOption(const char *name, bool missing_ok, bool restrict_privileged);
-	const char *s = GetConfigOption(name, true, false);
+	float effort = log1pf((float) ann_ef_search / 4) / log1pf((float) ANN_DEFAULT_EF_SEARCH / 4);
+	float slack = DEFAULT_SLACK * effort * cbrtf((float) SLACK_WIDTH / Max(width, SLACK_WIDTH));
 
-	return s && *s ? atof(s) : value;
+	/* The keys of the other metrics are squares. */
+	return metric == ANN_METRIC_L1 ? slack / 2 : slack;
 }
 
 /*
@@ -111,19 +124,17 @@ tune(const char *name, float value)
 static AnnSearchOutcome
 run_walk(AnnCandidates *candidates, AnnSearch *search, uint32 rank, uint32 max_scored)
 {
-	float effort = (float) ann_ef_search / ANN_DEFAULT_EF_SEARCH;
-	AnnSearchGoal goal = ann_beam(Max(rank, ann_ef_search * tune("t.floor", 0.25)));
+	AnnSearchGoal goal = ann_beam(Max(rank, ann_ef_search / 4));
 	AnnSearchOutcome outcome;
-	float slack = tune("t.slack", 0.12) * sqrtf(effort);
 
 	goal.max_scored = max_scored;
 	outcome = ann_search_run(search, goal);
 	if (outcome != ANN_SEARCH_REACHED)
 		return outcome;
 
-	/* The keys of the other metrics are squares. */
-	goal.stretch = 1 + (candidates->store->codec.metric == ANN_METRIC_L1 ? slack / 2 : slack);
+	goal.stretch = 1 + slack_for(goal.rank, candidates->store->codec.metric);
 	goal.origin = key_origin(candidates, last_of_best(search));
+	goal.max_stretched = STRETCHED_PER_EF * ann_ef_search;
 	return ann_search_run(search, goal);
 }
 
