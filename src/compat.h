@@ -173,4 +173,11 @@ ann_smgr_zero_extend(SMgrRelation smgr, BlockNumber first, int count)
 #endif
 }
 
+/* From 17 on, an index's expressions are built with a fixed search path. */
+#if PG_VERSION_NUM >= 170000
+#define ann_restrict_search_path() RestrictSearchPath()
+#else
+#define ann_restrict_search_path() ((void) 0)
+#endif
+
 #endif /* ANN_COMPAT_H */

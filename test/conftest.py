@@ -24,7 +24,7 @@ def server(installation):
         yield cluster
 
 
-@pytest.fixture(params=["hnsw"])
+@pytest.fixture(scope="session", params=["hnsw"])
 def method(request):
     """Each graph access method in turn."""
     return request.param
