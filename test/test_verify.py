@@ -23,9 +23,8 @@ def test_sound_index(db, method, metric, dimensions):
 
     create_items(db, dimensions)
     add_rows(0)
-    db.execute(
-        f"CREATE INDEX items_index ON items USING {method} (embedding vector_{metric}_ops, label, id)"
-    )
+    columns = f"embedding vector_{metric}_ops, label, id"
+    db.execute(f"CREATE INDEX items_index ON items USING {method} ({columns})")
     assert db.value(VERIFY) == 0
 
     add_rows(100)
@@ -55,7 +54,7 @@ def test_partial_expression_index_with_hot_chains(db, method, persistence):
 
 def test_more_rows_than_memory(db, method):
     create_items(db)
-    db.execute("INSERT INTO items SELECT i, ARRAY[i % 7, 0, 0] FROM generate_series(1, 20000) i")
+    db.execute("INSERT INTO items SELECT i, ARRAY[i % 7, 0, 0] FROM generate_series(1, 40000) i")
     db.execute(f"CREATE INDEX items_index ON items USING {method} (embedding vector_l2_ops, id)")
     db.execute("SET maintenance_work_mem = '1MB'; SET log_temp_files = 0")
     db.execute("SET client_min_messages = log")
