@@ -84,7 +84,7 @@ start_scan(IndexScanDesc desc)
 	}
 	request.reader = plain->reader;
 	if (desc->numberOfOrderBys == 1 && !(desc->orderByData[0].sk_flags & SK_ISNULL))
-		request.query = (AnnVector *) PG_DETOAST_DATUM(desc->orderByData[0].sk_argument);
+		request.query = PG_DETOAST_DATUM(desc->orderByData[0].sk_argument);
 
 	ann_count_index_search(desc);
 	plain->scan = ann_scan_begin(&request);

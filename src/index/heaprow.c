@@ -26,6 +26,7 @@ ann_heap_begin(Relation heap, Relation index, Snapshot snapshot, TupleTableSlot 
 	reader->snapshot = snapshot;
 	reader->fetch = table_index_fetch_begin(heap);
 	reader->slot = slot;
+	reader->distance = ann_index_distance(index);
 	reader->column = index->rd_index->indkey.values[0];
 	if (reader->column == 0)
 	{
@@ -48,10 +49,10 @@ ann_heap_fetch(AnnHeapReader *reader, ItemPointerData tid)
 
 /* The operator's value for the row in the slot. */
 NullableDatum
-ann_heap_distance(AnnHeapReader *reader, AnnMetric metric, const AnnVector *query)
+ann_heap_distance(AnnHeapReader *reader, const AnnValue *query)
 {
 	NullableDatum result = {0, true};
-	const AnnVector *vector;
+	const AnnValue *vector;
 	AnnDatum holder;
 	Datum datum;
 
@@ -69,8 +70,8 @@ ann_heap_distance(AnnHeapReader *reader, AnnMetric metric, const AnnVector *quer
 		return result;
 
 	vector = ann_datum_open(&holder, ann_toast_fetch(&reader->toast, datum));
-	ann_check_same_dims(vector->dim, query->dim);
-	result.value = Float8GetDatum(ann_vector_distance(metric, vector->x, query->x, query->dim));
+	result.value =
+		Float8GetDatum(reader->distance.input->distance(reader->distance.metric, vector, query));
 	ann_datum_close(&holder);
 	return result;
 }

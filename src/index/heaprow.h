@@ -6,9 +6,9 @@
 #define ANN_HEAPROW_H
 
 #include "access/tableam.h"
+#include "index/input.h"
 #include "index/toast.h"
 #include "nodes/execnodes.h"
-#include "types/vector.h"
 
 typedef struct AnnHeapReader
 {
@@ -18,6 +18,7 @@ typedef struct AnnHeapReader
 	IndexFetchTableData *fetch;
 	TupleTableSlot *slot; /* the row last fetched */
 
+	AnnDistance distance;
 	AttrNumber column;     /* of the vector, or 0 */
 	ExprState *expression; /* that gives it otherwise */
 	ExprContext *context;
@@ -27,8 +28,7 @@ typedef struct AnnHeapReader
 extern AnnHeapReader *ann_heap_begin(Relation heap, Relation index, Snapshot snapshot,
 									 TupleTableSlot *slot);
 extern bool ann_heap_fetch(AnnHeapReader *reader, ItemPointerData tid);
-extern NullableDatum ann_heap_distance(AnnHeapReader *reader, AnnMetric metric,
-									   const AnnVector *query);
+extern NullableDatum ann_heap_distance(AnnHeapReader *reader, const AnnValue *query);
 extern void ann_heap_end(AnnHeapReader *reader);
 
 #endif /* ANN_HEAPROW_H */

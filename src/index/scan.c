@@ -17,6 +17,7 @@
 
 #include "index/pending.h"
 #include "index/steer.h"
+#include "index/tuple.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "utils/float.h"
@@ -89,7 +90,7 @@ look_at_row(AnnScan *scan, ItemPointerData tid)
 		return NULL;
 	}
 
-	distance = ann_heap_distance(request->reader, scan->store->codec.metric, request->query);
+	distance = ann_heap_distance(request->reader, request->query);
 	request->stats->rows_reranked++;
 	if (request->test_distance && !request->test_distance(request->test_arg, distance))
 	{
@@ -366,10 +367,8 @@ ann_scan_begin(const AnnScanRequest *request)
 	pgstat_count_index_scan(store->rel);
 	scan->request = *request;
 	scan->store = store;
-	if (request->query != NULL && request->query->dim == store->codec.dims)
-		kind = ann_codec_normalize(&store->codec, request->query->x, point);
-	else if (request->query != NULL)
-		kind = ANN_POINT_EXTREME; /* the first row that is compared with it raises the error */
+	if (request->query != NULL)
+		kind = ann_value_point(store, request->query, point);
 	scan->all_tie = kind == ANN_POINT_UNDEFINED;
 
 	ann_filter_init(&scan->filter, store, request->keys, request->nkeys);

@@ -30,7 +30,7 @@ typedef bool (*AnnDistanceTest)(void *arg, NullableDatum distance);
 typedef struct AnnScanRequest
 {
 	AnnHeapReader *reader;
-	const AnnVector *query; /* or NULL */
+	const AnnValue *query; /* or NULL */
 	bool nulls_first;
 	bool nans_first; /* as under DESC, since NaN is the greatest number */
 	double radius;   /* numbers above this are not wanted, and then neither is NULL */

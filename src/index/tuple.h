@@ -5,6 +5,7 @@
 #ifndef ANN_TUPLE_H
 #define ANN_TUPLE_H
 
+#include "index/input.h"
 #include "storage/rows.h"
 
 /* One heap row, ready to be stored. */
@@ -16,21 +17,14 @@ typedef struct AnnTuple
 	float *point;
 } AnnTuple;
 
-/* A vector class's support functions: its operator's, and optionally the negation of that. */
-#define ANN_DISTANCE_PROC 1
-#define ANN_NEGATED_DISTANCE_PROC 2
-#define ANN_SUPPORT_PROCS 2
-
-/* The strategy number of its operator. */
-#define ANN_DISTANCE_STRATEGY 1
-
-extern AnnMetric ann_function_metric(Oid function);
-
 /* Raises an error if the definition cannot work. */
 extern void ann_index_shape(Relation index, AnnShape *shape);
 
 /* How many candidates a node's edges are chosen from. */
 extern int ann_index_ef_construction(Relation index);
+
+/* "point" holds codec.dims floats, and means nothing unless the result is ANN_POINT_ORDINARY. */
+extern AnnPointKind ann_value_point(const AnnStore *store, const AnnValue *value, float *point);
 
 /* Allocates in the current memory context. */
 extern void ann_tuple_form(AnnStore *store, ItemPointer tid, const Datum *values,

@@ -12,7 +12,7 @@
 #include "catalog/pg_type.h"
 #include "filter/keys.h"
 #include "index/am.h"
-#include "index/tuple.h"
+#include "index/input.h"
 #include "utils/builtins.h"
 #include "utils/catcache.h"
 #include "utils/lsyscache.h"
@@ -77,7 +77,7 @@ validate_operators(Form_pg_opclass class)
 		get_opfamily_proc(class->opcfamily, class->opcintype, class->opcintype, ANN_DISTANCE_PROC);
 	bool valid = true;
 
-	if (kind == ANN_KEY_NONE && ann_function_metric(distance) == 0)
+	if (kind == ANN_KEY_NONE && ann_function_distance(distance).input == NULL)
 		valid = complain(class, "no known distance for its type", format_type_be(class->opcintype));
 	if (list->n_members == 0)
 		valid = complain(class, "no operator for its type", format_type_be(class->opcintype));

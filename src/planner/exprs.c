@@ -187,12 +187,12 @@ ann_init_expressions(AnnScanState *state)
 }
 
 /* The vector is a copy in the current context, or NULL. */
-const AnnVector *
+const AnnValue *
 ann_evaluate_query(AnnScanState *state)
 {
 	NullableDatum query = evaluate(state, state->query);
 
-	return query.isnull ? NULL : (AnnVector *) PG_DETOAST_DATUM_COPY(query.value);
+	return query.isnull ? NULL : PG_DETOAST_DATUM_COPY(query.value);
 }
 
 /* A negative LIMIT or OFFSET is the Limit node's to refuse. */

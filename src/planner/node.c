@@ -8,7 +8,6 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
-#include "index/tuple.h"
 #include "pgstat.h"
 #include "planner/node.h"
 #include "storage/predicate.h"
@@ -135,11 +134,9 @@ recheck_row(ScanState *node, TupleTableSlot *slot)
 	bool passes;
 
 	state->reader->slot = slot;
-	passes =
-		test_row(state) &&
-		test_distance(state, ann_heap_distance(state->reader,
-											   ann_function_metric(state->plan.functions.distance),
-											   ann_evaluate_query(state)));
+	passes = test_row(state) && test_distance(state, ann_heap_distance(state->reader,
+
+																	   ann_evaluate_query(state)));
 	state->reader->slot = node->ss_ScanTupleSlot;
 	MemoryContextSwitchTo(caller);
 	return passes;

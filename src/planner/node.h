@@ -39,7 +39,7 @@ typedef struct AnnScanState
 /* exprs.c */
 extern void ann_init_expressions(AnnScanState *state);
 extern void ann_set_distance(AnnScanState *state, NullableDatum distance);
-extern const AnnVector *ann_evaluate_query(AnnScanState *state);
+extern const AnnValue *ann_evaluate_query(AnnScanState *state);
 extern void ann_evaluate_request(AnnScanState *state, AnnScanRequest *request);
 
 /* sources.c */

@@ -60,7 +60,8 @@ ann_page_payload(Page page)
 /* The type that an index is fed with. */
 typedef enum AnnInputType
 {
-	ANN_INPUT_VECTOR = 1
+	ANN_INPUT_VECTOR = 1,
+	ANN_INPUT_HALFVEC = 2
 } AnnInputType;
 
 /* Key columns, and one byte of null flags for every eight of them. */

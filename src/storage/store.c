@@ -54,11 +54,11 @@ shape_is_valid(const AnnShape *shape)
 		if (shape->column_width[i] > ANN_MAX_COLUMN_WIDTH)
 			return false;
 
-	return shape->dims >= 1 && shape->dims <= ANN_MAX_DIMS && shape->input == ANN_INPUT_VECTOR &&
-		   shape->metric >= ANN_METRIC_L2 && shape->metric <= ANN_METRIC_L1 &&
-		   shape->quantizer >= ANN_QUANTIZER_NONE && shape->quantizer <= ANN_QUANTIZER_SQ8 &&
-		   shape->degree >= 2 && shape->degree < shape->link_capacity &&
-		   shape->link_capacity <= ANN_MAX_LINKS;
+	return shape->dims >= 1 && shape->dims <= ANN_MAX_DIMS && shape->input >= ANN_INPUT_VECTOR &&
+		   shape->input <= ANN_INPUT_HALFVEC && shape->metric >= ANN_METRIC_L2 &&
+		   shape->metric <= ANN_METRIC_L1 && shape->quantizer >= ANN_QUANTIZER_NONE &&
+		   shape->quantizer <= ANN_QUANTIZER_SQ8 && shape->degree >= 2 &&
+		   shape->degree < shape->link_capacity && shape->link_capacity <= ANN_MAX_LINKS;
 }
 
 static AnnStore *

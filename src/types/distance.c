@@ -35,35 +35,37 @@ spherical_distance(double dot)
 }
 
 double
-ann_vector_distance(AnnMetric metric, const float *a, const float *b, int dims)
+ann_vector_distance(AnnMetric metric, const AnnVector *a, const AnnVector *b)
 {
+	ann_check_same_dims(a->dim, b->dim);
 	switch (metric)
 	{
 		case ANN_METRIC_L2:
-			return sqrt((double) ann_kernels.l2_squared(a, b, dims));
+			return sqrt((double) ann_kernels.l2_squared(a->x, b->x, a->dim));
 		case ANN_METRIC_IP:
-			return -ann_kernels.dot(a, b, dims);
+			return -ann_kernels.dot(a->x, b->x, a->dim);
 		case ANN_METRIC_COSINE:
-			return cosine_distance(ann_kernels.cosine(a, b, dims));
+			return cosine_distance(ann_kernels.cosine(a->x, b->x, a->dim));
 		case ANN_METRIC_L1:
-			return ann_kernels.l1(a, b, dims);
+			return ann_kernels.l1(a->x, b->x, a->dim);
 	}
 	elog(ERROR, "unrecognized metric: %d", (int) metric);
 }
 
 double
-ann_halfvec_distance(AnnMetric metric, const uint16 *a, const uint16 *b, int dims)
+ann_halfvec_distance(AnnMetric metric, const AnnHalfvec *a, const AnnHalfvec *b)
 {
+	ann_check_same_dims(a->dim, b->dim);
 	switch (metric)
 	{
 		case ANN_METRIC_L2:
-			return sqrt((double) ann_kernels.half_l2_squared(a, b, dims));
+			return sqrt((double) ann_kernels.half_l2_squared(a->x, b->x, a->dim));
 		case ANN_METRIC_IP:
-			return -ann_kernels.half_dot(a, b, dims);
+			return -ann_kernels.half_dot(a->x, b->x, a->dim);
 		case ANN_METRIC_COSINE:
-			return cosine_distance(ann_kernels.half_cosine(a, b, dims));
+			return cosine_distance(ann_kernels.half_cosine(a->x, b->x, a->dim));
 		case ANN_METRIC_L1:
-			return ann_kernels.half_l1(a, b, dims);
+			return ann_kernels.half_l1(a->x, b->x, a->dim);
 	}
 	elog(ERROR, "unrecognized metric: %d", (int) metric);
 }
@@ -71,6 +73,7 @@ ann_halfvec_distance(AnnMetric metric, const uint16 *a, const uint16 *b, int dim
 double
 ann_sparsevec_distance(AnnMetric metric, const AnnSparsevec *a, const AnnSparsevec *b)
 {
+	ann_check_same_dims(a->dim, b->dim);
 	switch (metric)
 	{
 		case ANN_METRIC_L2:
@@ -92,8 +95,7 @@ vector_args_distance(FunctionCallInfo fcinfo, AnnMetric metric)
 	const AnnVector *a = ann_datum_open(&holders[0], PG_GETARG_DATUM(0));
 	const AnnVector *b = ann_datum_open(&holders[1], PG_GETARG_DATUM(1));
 
-	ann_check_same_dims(a->dim, b->dim);
-	return ann_vector_distance(metric, a->x, b->x, a->dim);
+	return ann_vector_distance(metric, a, b);
 }
 
 static double
@@ -103,8 +105,7 @@ halfvec_args_distance(FunctionCallInfo fcinfo, AnnMetric metric)
 	const AnnHalfvec *a = ann_datum_open(&holders[0], PG_GETARG_DATUM(0));
 	const AnnHalfvec *b = ann_datum_open(&holders[1], PG_GETARG_DATUM(1));
 
-	ann_check_same_dims(a->dim, b->dim);
-	return ann_halfvec_distance(metric, a->x, b->x, a->dim);
+	return ann_halfvec_distance(metric, a, b);
 }
 
 static double
@@ -114,7 +115,6 @@ sparsevec_args_distance(FunctionCallInfo fcinfo, AnnMetric metric)
 	const AnnSparsevec *a = ann_datum_open(&holders[0], PG_GETARG_DATUM(0));
 	const AnnSparsevec *b = ann_datum_open(&holders[1], PG_GETARG_DATUM(1));
 
-	ann_check_same_dims(a->dim, b->dim);
 	return ann_sparsevec_distance(metric, a, b);
 }
 

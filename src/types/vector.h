@@ -89,10 +89,10 @@ ann_datum_close(AnnDatum *holder)
 /*
  * The value of the metric's operator, so ANN_METRIC_IP gives the negated inner
  * product.  The operators and index scans share these, and agree to the bit.
- * The caller has checked that the dimensions match.
+ * Raises an error if the dimensions differ.
  */
-extern double ann_vector_distance(AnnMetric metric, const float *a, const float *b, int dims);
-extern double ann_halfvec_distance(AnnMetric metric, const uint16 *a, const uint16 *b, int dims);
+extern double ann_vector_distance(AnnMetric metric, const AnnVector *a, const AnnVector *b);
+extern double ann_halfvec_distance(AnnMetric metric, const AnnHalfvec *a, const AnnHalfvec *b);
 extern double ann_sparsevec_distance(AnnMetric metric, const AnnSparsevec *a,
 									 const AnnSparsevec *b);
 
@@ -101,5 +101,15 @@ extern double ann_bit_hamming_distance(const uint8 *a, const uint8 *b, int bytes
 extern double ann_bit_jaccard_distance(const uint8 *a, const uint8 *b, int bytes);
 
 extern void ann_check_same_dims(int a, int b);
+
+/* The functions behind the distance operators. */
+extern PGDLLEXPORT Datum ann_vector_l2_distance(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ann_vector_negative_inner_product(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ann_vector_cosine_distance(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ann_vector_l1_distance(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ann_halfvec_l2_distance(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ann_halfvec_negative_inner_product(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ann_halfvec_cosine_distance(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ann_halfvec_l1_distance(PG_FUNCTION_ARGS);
 
 #endif /* ANN_VECTOR_H */
