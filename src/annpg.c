@@ -6,6 +6,7 @@
 
 #include "compat.h"
 #include "index/options.h"
+#include "methods.h"
 #include "planner/plan.h"
 
 PG_MODULE_MAGIC;
@@ -14,5 +15,6 @@ void
 _PG_init(void)
 {
 	ann_options_init();
+	ann_ivfflat_init();
 	ann_planner_init();
 }

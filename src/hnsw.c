@@ -9,14 +9,13 @@
 #include "compat.h"
 #include "filter/keys.h"
 #include "index/am.h"
+#include "index/input.h"
 #include "index/options.h"
-#include "index/tuple.h"
+#include "methods.h"
 #include "planner/cost.h"
 
-PG_FUNCTION_INFO_V1(ann_hnsw_handler);
-
-Datum
-ann_hnsw_handler(PG_FUNCTION_ARGS)
+IndexAmRoutine *
+ann_hnsw_routine(void)
 {
 	IndexAmRoutine *am = makeNode(IndexAmRoutine);
 
@@ -43,5 +42,13 @@ ann_hnsw_handler(PG_FUNCTION_ARGS)
 	am->amgettuple = ann_get_tuple;
 	am->amendscan = ann_end_scan;
 
-	PG_RETURN_POINTER(am);
+	return am;
+}
+
+PG_FUNCTION_INFO_V1(ann_hnsw_handler);
+
+Datum
+ann_hnsw_handler(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_POINTER(ann_hnsw_routine());
 }
