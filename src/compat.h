@@ -12,6 +12,7 @@
 #include "nodes/tidbitmap.h"
 #include "optimizer/cost.h"
 #include "optimizer/paths.h"
+#include "storage/bufmgr.h"
 #include "storage/smgr.h"
 
 #if PG_VERSION_NUM < 150000
@@ -179,5 +180,40 @@ ann_smgr_zero_extend(SMgrRelation smgr, BlockNumber first, int count)
 #else
 #define ann_restrict_search_path() ((void) 0)
 #endif
+
+#if PG_VERSION_NUM >= 180000
+#include "storage/read_stream.h"
+
+typedef struct AnnBlockList
+{
+	const BlockNumber *next;
+	const BlockNumber *end;
+} AnnBlockList;
+
+static inline BlockNumber
+ann_next_listed_block(ReadStream *stream, void *arg, void *per_buffer_data)
+{
+	AnnBlockList *list = arg;
+
+	return list->next < list->end ? *list->next++ : InvalidBlockNumber;
+}
+#endif
+
+/* Read blocks with all of their I/O in flight at once, where the server can. */
+static inline void
+ann_read_together(Relation rel, const BlockNumber *blocks, int count)
+{
+#if PG_VERSION_NUM >= 180000
+	AnnBlockList list = {blocks, blocks + count};
+	ReadStream *stream =
+		read_stream_begin_relation(READ_STREAM_FULL | READ_STREAM_USE_BATCHING, NULL, rel,
+								   MAIN_FORKNUM, ann_next_listed_block, &list, 0);
+	Buffer buffer;
+
+	while ((buffer = read_stream_next_buffer(stream, NULL)) != InvalidBuffer)
+		ReleaseBuffer(buffer);
+	read_stream_end(stream);
+#endif
+}
 
 #endif /* ANN_COMPAT_H */

@@ -201,22 +201,33 @@ current_bound(const AnnSearch *search, const AnnSearchGoal *goal)
 
 /* Enter the nodes from position "first" on in the heaps, and return the new bound. */
 static AnnRanked
-rank_scored(AnnSearch *search, uint32 first, const AnnSearchGoal *goal)
+rank_scored(AnnSearch *search, uint32 first, AnnRanked bound, const AnnSearchGoal *goal)
 {
-	AnnRanked bound;
-
-	for (uint32 i = first; i < search->nscored; i++)
-		if (search->scored[i].passes)
-			ann_heap_keep_least(&search->best, goal->rank, ranked_at(search, i));
-
-	bound = current_bound(search, goal);
-	for (uint32 i = first; i < search->nscored; i++)
+	for (; first < search->nscored; first += MAX_HOP)
 	{
-		const AnnScored *scored = &search->scored[i];
+		uint32 end = Min(search->nscored, first + MAX_HOP);
+		AnnRanked near[MAX_HOP];
+		int count = 0;
 
-		if (ranked_at(search, i) <= bound && !scored->expanded &&
-			(scored->passes || !search->two_hop))
-			ann_heap_push(&search->frontier, ranked_at(search, i));
+		/* Most nodes are too far, and which ones is not for a branch to predict. */
+		for (uint32 i = first; i < end; i++)
+		{
+			near[count] = ranked_at(search, i);
+			count += near[count] <= bound;
+		}
+
+		for (int i = 0; i < count; i++)
+			if (search->scored[ann_ranked_number(near[i])].passes)
+				ann_heap_keep_least(&search->best, goal->rank, near[i]);
+
+		bound = current_bound(search, goal);
+		for (int i = 0; i < count; i++)
+		{
+			const AnnScored *scored = &search->scored[ann_ranked_number(near[i])];
+
+			if (near[i] <= bound && !scored->expanded && (scored->passes || !search->two_hop))
+				ann_heap_push(&search->frontier, near[i]);
+		}
 	}
 	return bound;
 }
@@ -229,7 +240,7 @@ ann_search_run(AnnSearch *search, AnnSearchGoal goal)
 
 	frontier->count = 0;
 	search->best.count = 0;
-	bound = rank_scored(search, 0, &goal);
+	bound = rank_scored(search, 0, PG_UINT64_MAX, &goal);
 
 	while (frontier->count > 0 && frontier->items[0] <= bound)
 	{
@@ -258,7 +269,7 @@ ann_search_run(AnnSearch *search, AnnSearchGoal goal)
 				search->scored[ann_ranked_number(frontier->items[0])].node);
 
 		score_hop(search, &hop);
-		bound = rank_scored(search, first, &goal);
+		bound = rank_scored(search, first, bound, &goal);
 	}
 	return search->best.count < goal.rank ? ANN_SEARCH_STARVED : ANN_SEARCH_REACHED;
 }

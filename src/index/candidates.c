@@ -289,9 +289,24 @@ ann_candidates_take(AnnCandidates *candidates)
 
 	node = ann_ranked_number(ann_heap_pop(queue));
 	ann_nodeset_add(&candidates->taken, node);
-	if (queue->count > 0)
-		ann_rows_prefetch(candidates->store, ann_ranked_number(queue->items[0]));
 	return node;
+}
+
+/* List up to "room" of the queued nodes that are next, without taking them. */
+int
+ann_candidates_peek(AnnCandidates *candidates, AnnNodeId *nodes, int room)
+{
+	AnnRanked next[ANN_MAX_FETCH];
+	int count = Min((uint32) Min(room, ANN_MAX_FETCH), candidates->queue.count);
+
+	for (int i = 0; i < count; i++)
+		next[i] = ann_heap_pop(&candidates->queue);
+	for (int i = 0; i < count; i++)
+	{
+		ann_heap_push(&candidates->queue, next[i]);
+		nodes[i] = ann_ranked_number(next[i]);
+	}
+	return count;
 }
 
 /* How many nodes were scored since the last call. */

@@ -38,6 +38,7 @@ extern bool ann_candidates_walk(AnnCandidates *candidates, bool two_hop, uint32 
 extern void ann_candidates_exhaust(AnnCandidates *candidates, uint32 rank);
 extern bool ann_candidates_floor(AnnCandidates *candidates, float *lower);
 extern AnnNodeId ann_candidates_take(AnnCandidates *candidates);
+extern int ann_candidates_peek(AnnCandidates *candidates, AnnNodeId *nodes, int room);
 extern uint64 ann_candidates_new_scores(AnnCandidates *candidates);
 extern void ann_candidates_end(AnnCandidates *candidates);
 

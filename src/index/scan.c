@@ -16,6 +16,7 @@
 #include <math.h>
 
 #include "index/pending.h"
+#include "index/readahead.h"
 #include "index/steer.h"
 #include "index/tuple.h"
 #include "miscadmin.h"
@@ -35,6 +36,7 @@ struct AnnScan
 	AnnPending pending;
 	bool all_tie; /* the query is NULL or has no direction */
 	bool ended;
+	int read_ahead; /* candidates whose rows were asked for */
 
 	List *batch; /* of AnnPendingRow, in order */
 	int batch_returned;
@@ -255,6 +257,19 @@ steer(AnnScan *scan, uint64 size)
 	take_back_batch(scan);
 }
 
+static AnnNodeId
+take_candidate(AnnScan *scan, uint64 size)
+{
+	int64 missing = scan->request.limit - (int64) scan->returned - list_length(scan->batch);
+	double wanted = missing > 0 ? (double) missing : (double) size;
+
+	if (scan->read_ahead == 0)
+		scan->read_ahead = ann_read_ahead(scan->request.reader, &scan->candidates, wanted,
+										  scan->steering.situation.row_share);
+	scan->read_ahead--;
+	return ann_candidates_take(&scan->candidates);
+}
+
 /* Gather the next "size" rows, or as many as are left. */
 static void
 gather(AnnScan *scan, uint64 size)
@@ -290,7 +305,7 @@ gather(AnnScan *scan, uint64 size)
 			scan->ended = true;
 			return;
 		}
-		else if ((node = ann_candidates_take(&scan->candidates)) != ANN_NO_NODE)
+		else if ((node = take_candidate(scan, size)) != ANN_NO_NODE)
 			open_node(scan, node);
 		else if (!scan->candidates.complete)
 			steer(scan, size);

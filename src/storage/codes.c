@@ -65,7 +65,7 @@ read_batch(AnnStore *store, const AnnNodeId *nodes, int count, char *codes)
 
 		if (buffer != InvalidBuffer && (runs_on || places[i].page != places[i - 1].page))
 		{
-			UnlockReleaseBuffer(buffer);
+			ReleaseBuffer(buffer);
 			buffer = InvalidBuffer;
 		}
 		if (runs_on)
@@ -74,11 +74,16 @@ read_batch(AnnStore *store, const AnnNodeId *nodes, int count, char *codes)
 			continue;
 		}
 		if (buffer == InvalidBuffer)
+			buffer = ann_page_pin_if_cached(store, ANN_FAMILY_CODES, places[i].page);
+		if (buffer == InvalidBuffer)
+		{
 			buffer = ann_page_read(store, ANN_FAMILY_CODES, places[i].page, BUFFER_LOCK_SHARE);
+			LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+		}
 		memcpy(codes + i * size, ann_page_payload(BufferGetPage(buffer)) + places[i].offset, size);
 	}
 	if (buffer != InvalidBuffer)
-		UnlockReleaseBuffer(buffer);
+		ReleaseBuffer(buffer);
 }
 
 /* Copy the nodes' codes, side by side, to "codes". */

@@ -82,6 +82,15 @@ find_hint(AnnStore *store, AnnFamily family, uint32 number)
 	return hint;
 }
 
+static inline const PageHint *
+hint_with_buffer(const AnnStore *store, AnnFamily family, uint32 number)
+{
+	uint64 key = hint_key(store, family, number);
+	const PageHint *hint = &hints[key % HINT_SLOTS];
+
+	return hint->key == key && hint->buffer != InvalidBuffer ? hint : NULL;
+}
+
 static inline bool
 pin_as_hinted(Relation rel, const PageHint *hint)
 {
@@ -135,6 +144,48 @@ ann_page_read(AnnStore *store, AnnFamily family, uint32 number, int lock)
 	return buffer;
 }
 
+/* Return the page pinned but not locked, if that is quick, and otherwise InvalidBuffer. */
+Buffer
+ann_page_pin_if_cached(AnnStore *store, AnnFamily family, uint32 number)
+{
+	const PageHint *hint = hint_with_buffer(store, family, number);
+
+	return hint != NULL && pin_as_hinted(store->rel, hint) ? hint->buffer : InvalidBuffer;
+}
+
+/* Only a guess, since the buffer's tag is read without its lock. */
+bool
+ann_page_seems_cached(AnnStore *store, AnnFamily family, uint32 number)
+{
+	const PageHint *hint = hint_with_buffer(store, family, number);
+
+	return hint != NULL && GetBufferDescriptor(hint->buffer - 1)->tag.blockNum == hint->block;
+}
+
+/* Have those of at most ANN_MAX_FETCH pages that are not cached read together. */
+void
+ann_pages_fetch(AnnStore *store, AnnFamily family, const uint32 *numbers, int count)
+{
+	BlockNumber missing[ANN_MAX_FETCH];
+	int nmissing = 0;
+
+	Assert(count <= ANN_MAX_FETCH);
+
+	for (int i = 0; i < count && !RelationUsesLocalBuffers(store->rel); i++)
+	{
+		const PageHint *hint;
+
+		if ((i > 0 && numbers[i] == numbers[i - 1]) ||
+			ann_page_seems_cached(store, family, numbers[i]))
+			continue;
+		hint = find_hint(store, family, numbers[i]);
+		if (hint != NULL &&
+			PrefetchBuffer(store->rel, MAIN_FORKNUM, hint->block).recent_buffer == InvalidBuffer)
+			missing[nmissing++] = hint->block;
+	}
+	ann_fetch_blocks(store->rel, missing, nmissing);
+}
+
 /* Create the page, empty, unless it exists. */
 void
 ann_page_ensure(AnnStore *store, AnnFamily family, uint32 number)
@@ -150,10 +201,9 @@ ann_page_ensure(AnnStore *store, AnnFamily family, uint32 number)
 const char *
 ann_page_guess(AnnStore *store, AnnFamily family, uint32 number)
 {
-	uint64 key = hint_key(store, family, number);
-	const PageHint *hint = &hints[key % HINT_SLOTS];
+	const PageHint *hint = hint_with_buffer(store, family, number);
 
-	if (hint->key != key || hint->buffer == InvalidBuffer)
+	if (hint == NULL)
 		return NULL;
 	__builtin_prefetch(GetBufferDescriptor(hint->buffer - 1), 1);
 	return ann_page_payload(BufferGetPage(hint->buffer));

@@ -59,19 +59,39 @@ ann_rows_put(AnnChange *change, Buffer buffer, uint32 slot, const AnnRow *row)
 	}
 }
 
-void
-ann_rows_prefetch(AnnStore *store, AnnNodeId node)
+/* List the rows in the own slots of at most ANN_MAX_FETCH nodes, and return their number. */
+int
+ann_rows_first(AnnStore *store, const AnnNodeId *nodes, int count, ItemPointerData *tids)
 {
-	AnnPlace place = ann_row_place(store, node);
-	const char *payload = ann_page_guess(store, ANN_FAMILY_ROWS, place.page);
+	uint32 pages[ANN_MAX_FETCH] = {0};
+	int ntids = 0;
 
-	if (payload)
+	for (int i = 0; i < count; i++)
 	{
-		AnnRowColumns columns = ann_row_columns(store, (Page) (payload - ANN_PAYLOAD_OFFSET));
+		AnnPlace place = ann_row_place(store, nodes[i]);
+		const char *payload = ann_page_guess(store, ANN_FAMILY_ROWS, place.page);
 
-		__builtin_prefetch(&columns.tids[place.offset]);
-		__builtin_prefetch(&columns.twins[place.offset]);
+		pages[i] = place.page;
+		if (payload)
+		{
+			AnnRowColumns columns = ann_row_columns(store, (Page) (payload - ANN_PAYLOAD_OFFSET));
+
+			__builtin_prefetch(&columns.tids[place.offset]);
+			__builtin_prefetch(&columns.twins[place.offset]);
+		}
 	}
+	ann_pages_fetch(store, ANN_FAMILY_ROWS, pages, count);
+
+	for (int i = 0; i < count; i++)
+	{
+		Buffer buffer = ann_page_read(store, ANN_FAMILY_ROWS, pages[i], BUFFER_LOCK_SHARE);
+
+		tids[ntids] =
+			ann_row_columns(store, BufferGetPage(buffer)).tids[ann_row_place(store, nodes[i]).offset];
+		ntids += ItemPointerIsValid(&tids[ntids]);
+		UnlockReleaseBuffer(buffer);
+	}
+	return ntids;
 }
 
 /*

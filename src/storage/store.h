@@ -10,6 +10,7 @@
 
 #include "quant/codec.h"
 #include "storage/bufmgr.h"
+#include "storage/fetch.h"
 #include "storage/format.h"
 #include "utils/rel.h"
 
@@ -84,17 +85,11 @@ extern Buffer ann_block_read(Relation rel, BlockNumber block, AnnFamily family, 
 							 int lock);
 extern Buffer ann_page_try_read(AnnStore *store, AnnFamily family, uint32 number, int lock);
 extern Buffer ann_page_read(AnnStore *store, AnnFamily family, uint32 number, int lock);
+extern Buffer ann_page_pin_if_cached(AnnStore *store, AnnFamily family, uint32 number);
+extern bool ann_page_seems_cached(AnnStore *store, AnnFamily family, uint32 number);
+extern void ann_pages_fetch(AnnStore *store, AnnFamily family, const uint32 *numbers, int count);
 extern void ann_page_ensure(AnnStore *store, AnnFamily family, uint32 number);
 extern const char *ann_page_guess(AnnStore *store, AnnFamily family, uint32 number);
-
-/* Start loading bytes into the CPU's cache.  They need not be ours to read. */
-static inline void
-ann_prefetch(const char *start, size_t size)
-{
-	for (size_t offset = 0; offset < size; offset += 64)
-		__builtin_prefetch(start + offset);
-	__builtin_prefetch(start + size - 1);
-}
 
 /* directory.c */
 extern BlockNumber ann_directory_find(AnnStore *store, AnnFamily family, uint32 number);
