@@ -38,6 +38,7 @@ ann_candidates_init(AnnCandidates *candidates, AnnFilter *filter, const float *p
 	*candidates = (AnnCandidates){.store = filter->store,
 								  .filter = filter,
 								  .point = point,
+								  .entry = filter->store->meta.counters.entry,
 								  .beyond = -INFINITY,
 								  .radius = radius};
 	ann_nodeset_init(&candidates->taken, filter->store->meta.counters.nodes);
@@ -54,7 +55,7 @@ get_search(AnnCandidates *candidates)
 		candidates->search = palloc(sizeof(AnnSearch));
 		ann_search_begin(candidates->search,
 						 ann_stored_graph(store, candidates->point, ANN_PROBE_LIKELY),
-						 store->meta.counters.entry);
+						 candidates->entry);
 		ann_search_descend(candidates->search, 0);
 	}
 	return candidates->search;

@@ -19,6 +19,7 @@ typedef struct AnnCandidates
 	float beyond;  /* no node that is neither queued nor taken is nearer than this */
 	bool complete; /* there is no such node */
 
+	AnnNodeId entry;   /* as of the start: by the first walk, VACUUM may have left none */
 	AnnSearch *search; /* once a walk has begun */
 
 	/* An exhaustive search queues the nearest nodes, and sorts the rest if they are needed. */

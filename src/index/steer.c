@@ -51,7 +51,7 @@ ann_steer_init(AnnSteering *steering, const AnnScanRequest *request, AnnCandidat
 	memcpy(situation->sources, request->sources, sizeof(situation->sources));
 
 	situation->may_walk = request->limit != ANN_NO_LIMIT && candidates->point != NULL &&
-						  store->meta.counters.entry != ANN_NO_NODE &&
+						  candidates->entry != ANN_NO_NODE &&
 						  ann_forced_strategy != ANN_STRATEGY_EXHAUSTIVE;
 	situation->may_acorn = situation->may_walk;
 }

@@ -50,10 +50,6 @@ read_entry(AnnStore *store, BlockNumber block, uint64 key, uint32 height)
 	BlockNumber entry = *entry_for(buffer, key, height);
 
 	UnlockReleaseBuffer(buffer);
-
-	/* ReadBuffer() would take this one as a request to extend the file. */
-	if (entry == P_NEW)
-		ann_corrupted(store->rel, block, "A directory entry is not a block number.");
 	return entry;
 }
 

@@ -114,6 +114,8 @@ typedef struct AnnMeta
 	AnnShape shape;
 	AnnExtent base[ANN_FAMILIES];
 	AnnCounters counters;
+	uint32 checksum; /* CRC-32C of all that comes before the counters */
+	uint32 unused;
 } AnnMeta;
 
 /* A directory page is an array of block numbers, 0 where there is no page. */

@@ -104,6 +104,7 @@ ann_load_reserve(AnnStore *store, uint32 nodes)
 						errmsg("index \"%s\" would need more than %u blocks",
 							   RelationGetRelationName(store->rel), MaxBlockNumber)));
 	extend_file(store->rel, first, end);
+	meta->checksum = ann_meta_checksum(meta);
 
 	buffer = ann_block_read(store->rel, ANN_META_BLOCK, ANN_FAMILY_META, 0, BUFFER_LOCK_EXCLUSIVE);
 	ann_change_one(store, buffer, ann_page_payload(BufferGetPage(buffer)), meta, sizeof(AnnMeta));

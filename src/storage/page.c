@@ -36,7 +36,7 @@ static PageHint hints[HINT_SLOTS];
 static inline uint64
 hint_key(const AnnStore *store, AnnFamily family, uint32 number)
 {
-	return store->meta.build_id + family * UINT64CONST(0x9E3779B97F4A7C15) + number;
+	return store->file_id + family * UINT64CONST(0x9E3779B97F4A7C15) + number;
 }
 
 /* A page has no hole, because WAL would drop what lies in it. */
@@ -49,18 +49,38 @@ ann_page_init(Page page, AnnFamily family, uint32 number)
 		(AnnPageLabel){.page_id = ANN_PAGE_ID, .family = family, .number = number};
 }
 
+/* As in the free space map, the kernel is asked only about blocks past the size last seen. */
+static bool
+block_exists(Relation rel, BlockNumber block)
+{
+	BlockNumber seen = RelationGetSmgr(rel)->smgr_cached_nblocks[MAIN_FORKNUM];
+
+	return (seen != InvalidBlockNumber && block < seen) || block < RelationGetNumberOfBlocks(rel);
+}
+
 /* Return a block, pinned and locked, having checked that it is the page expected. */
 Buffer
 ann_block_read(Relation rel, BlockNumber block, AnnFamily family, uint32 number, int lock)
 {
-	Buffer buffer = ReadBuffer(rel, block);
-	Page page = BufferGetPage(buffer);
-	const AnnPageLabel *label = ann_page_label(page);
+	const AnnPageLabel *label;
+	Buffer buffer;
+	Page page;
 
-	LockBuffer(buffer, lock);
+	if (!block_exists(rel, block))
+		ann_corrupted(rel, block, "Page %u of family %d lies past the end of the file.", number,
+					  (int) family);
+	buffer = ReadBuffer(rel, block);
+	page = BufferGetPage(buffer);
+	label = ann_page_label(page);
+
+	/*
+	 * These fields never change, so the pin is enough.  The lock must wait: a wrong
+	 * block may be one that we hold, and we would wait for ourselves for ever.
+	 */
 	if (label->page_id != ANN_PAGE_ID || label->family != family || label->number != number ||
 		((PageHeader) page)->pd_lower != BLCKSZ || ((PageHeader) page)->pd_upper != BLCKSZ)
 		ann_corrupted(rel, block, "The page is not page %u of family %d.", number, (int) family);
+	LockBuffer(buffer, lock);
 	return buffer;
 }
 

@@ -8,11 +8,12 @@
 #include "compat.h"
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
+#include "port/pg_crc32c.h"
 #include "storage/change.h"
 #include "storage/rows.h"
 #include "storage/store.h"
 
-StaticAssertDecl(sizeof(AnnMeta) == 240, "the metapage's layout is part of the format");
+StaticAssertDecl(sizeof(AnnMeta) == 248, "the metapage's layout is part of the format");
 
 void
 ann_corrupted(Relation rel, BlockNumber block, const char *detail, ...)
@@ -34,6 +35,18 @@ static AnnMeta *
 page_meta(Buffer buffer)
 {
 	return (AnnMeta *) ann_page_payload(BufferGetPage(buffer));
+}
+
+/* A shape that is wrong but plausible would overrun buffers that the catalog sizes. */
+uint32
+ann_meta_checksum(const AnnMeta *meta)
+{
+	pg_crc32c crc;
+
+	INIT_CRC32C(crc);
+	COMP_CRC32C(crc, meta, offsetof(AnnMeta, counters));
+	FIN_CRC32C(crc);
+	return crc;
 }
 
 static AnnArray
@@ -71,6 +84,10 @@ make_store(Relation rel, const AnnMeta *meta)
 	store->context = CurrentMemoryContext;
 	store->logged = RelationNeedsWAL(rel);
 	store->meta = *meta;
+
+	/* SET TABLESPACE copies the build id, and the copy may grow and then be rolled back. */
+	store->file_id = hash_bytes_extended((const unsigned char *) &ann_relation_locator(rel),
+										 sizeof(ann_relation_locator(rel)), meta->build_id);
 	ann_codec_init(&store->codec, shape->metric, shape->quantizer, shape->dims, shape->seed);
 	store->codes = make_array(store->codec.code_size);
 	store->centres = make_array(shape->dims * sizeof(float));
@@ -91,6 +108,7 @@ check_counters(Relation rel, const AnnCounters *counters)
 	if (counters->nodes > ANN_MAX_NODES || counters->centres > PG_UINT16_MAX + 1 ||
 		(counters->entry != ANN_NO_NODE && counters->entry >= counters->nodes) ||
 		(counters->first_free != ANN_NO_NODE && counters->first_free >= counters->nodes) ||
+		counters->overflow_pages > MaxBlockNumber ||
 		counters->directory_height > ANN_DIRECTORY_MAX_HEIGHT ||
 		(counters->directory == 0) != (counters->directory_height == 0))
 		ann_corrupted(rel, ANN_META_BLOCK, "The metapage's counters contradict each other.");
@@ -115,6 +133,7 @@ ann_store_create(Relation rel, ForkNumber fork, const AnnShape *shape)
 		elog(ERROR, "could not generate a random index identifier");
 	meta.counters.entry = ANN_NO_NODE;
 	meta.counters.first_free = ANN_NO_NODE;
+	meta.checksum = ann_meta_checksum(&meta);
 
 	buffer = ReadBufferExtended(rel, fork, P_NEW, RBM_ZERO_AND_LOCK, NULL);
 	START_CRIT_SECTION();
@@ -147,6 +166,8 @@ ann_store_open(Relation rel)
 						errmsg("index \"%s\" has format version %u, but this release reads %d",
 							   RelationGetRelationName(rel), meta.version, ANN_FORMAT_VERSION),
 						errhint("Install the release that wrote the index, or REINDEX it.")));
+	if (meta.checksum != ann_meta_checksum(&meta))
+		ann_corrupted(rel, ANN_META_BLOCK, "The metapage fails its checksum.");
 	if (!shape_is_valid(&meta.shape))
 		ann_corrupted(rel, ANN_META_BLOCK, "The metapage describes an impossible index.");
 	check_counters(rel, &meta.counters);

@@ -36,7 +36,8 @@ typedef struct AnnStore
 	MemoryContext context;
 	bool logged; /* the build turns this off, and logs whole pages at its end */
 
-	AnnMeta meta; /* a copy; its counters are as of the last refresh */
+	uint64 file_id; /* tells this file's pages from any other's */
+	AnnMeta meta;   /* a copy; its counters are as of the last refresh */
 	AnnCodec codec;
 	AnnArray codes;
 	AnnArray links;
@@ -71,6 +72,7 @@ ann_array_pages(const AnnArray *array, uint32 records)
 extern AnnStore *ann_store_create(Relation rel, ForkNumber fork, const AnnShape *shape);
 extern AnnStore *ann_store_open(Relation rel);
 extern void ann_store_refresh(AnnStore *store);
+extern uint32 ann_meta_checksum(const AnnMeta *meta);
 extern Buffer ann_meta_lock(AnnStore *store);
 extern AnnCounters *ann_meta_counters(Buffer buffer);
 extern void ann_meta_write(AnnStore *store, Buffer buffer);
