@@ -5,6 +5,7 @@ PGFILEDESC = "annpg - vector type and approximate nearest-neighbour indexes"
 
 OBJS = $(patsubst %.c,%.o,$(wildcard src/*.c src/*/*.c))
 DATA_built = annpg--$(EXTVERSION).sql
+EXTRA_CLEAN = vector--*.sql
 REGRESS := $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 REGRESS_OPTS = --load-extension=annpg
 ISOLATION := $(sort $(basename $(notdir $(wildcard test/isolation/specs/*.spec))))
@@ -17,7 +18,7 @@ PG_CFLAGS = -fvisibility=hidden -fno-math-errno -ffp-contract=off -ftree-vectori
 PG_CONFIG ?= pg_config
 
 # These goals install what they need, PGXS included, so they must not depend on it.
-DEV_GOALS = test test-sanitize test-cassert test-neon fuzz demo psql bench lint format
+DEV_GOALS = test test-clients test-sanitize test-cassert test-neon fuzz demo psql bench lint format
 
 ifneq (,$(filter-out $(DEV_GOALS),$(or $(MAKECMDGOALS),all)))
 PGXS := $(shell $(PG_CONFIG) --pgxs)
@@ -36,6 +37,28 @@ $(OBJS): Makefile $(wildcard src/*.h src/*/*.h)
 
 $(DATA_built): $(sort $(wildcard sql/parts/*.sql))
 	cat $^ > $@
+
+# annpg under the names that applications ask for.  See docs/migrating.md.
+COMPAT_SCRIPT = vector--0.8.6.sql
+COMPAT_FILES = $(COMPAT_SCRIPT) compat/vectorscale--0.9.0.sql $(wildcard compat/*.control)
+EXTENSION_DIR = $(DESTDIR)$(datadir)/extension
+
+$(COMPAT_SCRIPT): compat/vector.sql.in $(filter-out %-guard.sql,$(sort $(wildcard sql/parts/*.sql)))
+	cat $(filter-out $<,$^) | sed '/^-- The Makefile puts/r /dev/stdin' $< > $@
+
+.PHONY: install-compat uninstall-compat check-compat-names
+
+install-compat: check-compat-names install $(COMPAT_FILES)
+	$(INSTALL_DATA) $(COMPAT_FILES) '$(EXTENSION_DIR)/'
+
+uninstall-compat: check-compat-names
+	cd '$(EXTENSION_DIR)' && rm -f $(notdir $(COMPAT_FILES))
+
+check-compat-names:
+	@for control in '$(EXTENSION_DIR)'/vector.control '$(EXTENSION_DIR)'/vectorscale.control; do \
+		[ ! -e "$$control" ] || grep -q annpg "$$control" || { \
+			echo "$$control is not annpg's. Uninstall its owner first." >&2; exit 1; }; \
+	done
 endif
 
 # CONTRIBUTING.md describes the goals below.
@@ -50,6 +73,17 @@ test:
 	$(MAKE) -C test/unit check
 	$(PYTHON) -m scripts.regress
 	$(PYTHON) -m pytest
+
+test-clients: build/clients/requirements.txt
+	@scripts/packages.sh build server
+	build/clients/bin/python -m pytest --confcutdir=test/clients test/clients
+
+# The file pins every package, so there is nothing to resolve.
+build/clients/requirements.txt: test/clients/requirements.txt
+	@scripts/packages.sh build venv
+	$(PYTHON) -m venv --clear build/clients
+	build/clients/bin/pip install --quiet --no-deps --no-compile --requirement $<
+	cp $< $@
 
 test-sanitize:
 	ANNPG_FLAVOUR=sanitize $(MAKE) test

@@ -63,7 +63,10 @@ class Build:
         """Mirror the sources by links: VPATH would also find the objects of an in-tree build."""
         for link in [path for path in self.directory.rglob("*") if path.is_symlink()]:
             link.unlink()
-        whole = [ROOT / name for name in ("Makefile", "annpg.control", "sql", "expected", "test")]
+        whole = [
+            ROOT / name
+            for name in ("Makefile", "annpg.control", "compat", "sql", "expected", "test")
+        ]
         for source in [*whole, *ROOT.glob("src/**/*.[ch]")]:
             link = self.directory / source.relative_to(ROOT)
             link.parent.mkdir(parents=True, exist_ok=True)
@@ -110,13 +113,17 @@ def _repoint_conda_server(postgres: Path, old: str, new: str) -> None:
 
 
 @contextmanager
-def private_installation(pg_config: str | Path, flavour: str = "default") -> Iterator[Installation]:
+def private_installation(
+    pg_config: str | Path, flavour: str = "default", compat: bool = False
+) -> Iterator[Installation]:
     """A temporary copy of pg_config's installation, with annpg freshly built and installed.
 
     A server finds its libraries and extensions relative to its executable. So the programs are
-    copied, and the rest is linked file by file at the same relative place.
+    copied, and the rest is linked file by file at the same relative place. With `compat`,
+    annpg also takes the names "vector" and "vectorscale" from whatever had them.
     """
     build = Build(pg_config, flavour)
+    replaced = ["annpg*", "vector*"] if compat else ["annpg*"]
     with tempfile.TemporaryDirectory(prefix="annpg-") as name:
         destdir = Path(name)
         bindir = destdir / build.bindir.relative_to("/")
@@ -126,21 +133,21 @@ def private_installation(pg_config: str | Path, flavour: str = "default") -> Ite
                 source,
                 name + source,
                 copy_function=shutil.copy if option == "--bindir" else os.symlink,
-                ignore=shutil.ignore_patterns("annpg*", "bitcode", "man", "terminfo"),
+                ignore=shutil.ignore_patterns(*replaced, "bitcode", "man", "terminfo"),
                 dirs_exist_ok=True,
             )
             if (build.bindir.parent / "conda-meta").is_dir():
                 _repoint_conda_server(bindir / "postgres", source, name + source)
-        build.make("install", f"DESTDIR={destdir}")
+        build.make("install-compat" if compat else "install", f"DESTDIR={destdir}")
         # The server may run as another user, whatever our umask is.
         for directory, _, _ in os.walk(destdir):
             Path(directory).chmod(0o755)
         yield Installation(bindir, build)
 
 
-def configured_installation() -> AbstractContextManager[Installation]:
+def configured_installation(compat: bool = False) -> AbstractContextManager[Installation]:
     """The private installation that $PG_CONFIG and $ANNPG_FLAVOUR ask for."""
-    return private_installation(PG_CONFIG, os.environ.get("ANNPG_FLAVOUR", "default"))
+    return private_installation(PG_CONFIG, os.environ.get("ANNPG_FLAVOUR", "default"), compat)
 
 
 if __name__ == "__main__":

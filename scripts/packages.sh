@@ -66,7 +66,7 @@ for group; do
 		need clang-tidy command -v clang-tidy
 		need python3-venv "$PYTHON" -c 'import ensurepip'
 		;;
-	bench)
+	bench | venv)
 		need python3-venv "$PYTHON" -c 'import ensurepip'
 		;;
 	neon)
