@@ -70,7 +70,7 @@ test_membership(AnnNodeFilter *filter, const AnnNodeId *nodes, int count, uint8 
 
 /* Return how many nodes near "node" a search finds, and list them nearest first. */
 static int
-search_near(AnnStore *store, AnnNodeId node, const AnnNodeSet *reached, int width,
+search_near(AnnStore *store, AnnNodeId entry, AnnNodeId node, const AnnNodeSet *reached, int width,
 			AnnNodeId *nearest)
 {
 	AnnCodeHeader *code = palloc(store->codec.code_size);
@@ -80,8 +80,7 @@ search_near(AnnStore *store, AnnNodeId node, const AnnNodeSet *reached, int widt
 
 	ann_code_read(store, node, code);
 	ann_code_decode(store, code, point);
-	ann_search_begin(&search, ann_stored_graph(store, point, ANN_PROBE_LINK),
-					 store->meta.counters.entry);
+	ann_search_begin(&search, ann_stored_graph(store, point, ANN_PROBE_LINK), entry);
 	ann_search_descend(&search, 0);
 	if (reached != NULL)
 		ann_search_set_filter(&search, &filter.filter, false);
@@ -116,7 +115,8 @@ ann_attach_node(AnnStore *store, AnnNodeId node, const AnnNodeSet *reached)
 
 	for (;;)
 	{
-		AnnNodeId entry = store->meta.counters.entry;
+		AnnCounters before = store->meta.counters;
+		AnnNodeId entry = before.entry;
 		int found;
 		int count = 0;
 
@@ -129,7 +129,7 @@ ann_attach_node(AnnStore *store, AnnNodeId node, const AnnNodeSet *reached)
 			continue;
 		}
 
-		found = search_near(store, node, reached, width, nearest);
+		found = search_near(store, entry, node, reached, width, nearest);
 		if (!ann_nodes_contain(nearest, found, entry))
 			nearest[found++] = entry;
 		for (int i = 0; i < found; i++)
@@ -138,9 +138,12 @@ ann_attach_node(AnnStore *store, AnnNodeId node, const AnnNodeSet *reached)
 		if (attach_to(store, node, nearest, count))
 			return;
 
-		/* Even the entry point is retired, and VACUUM replaces that before it says so. */
+		/*
+		 * Even the entry point is retired, and VACUUM replaces that before it says so.
+		 * The same id may be the entry point again, but not without another change.
+		 */
 		ann_store_refresh(store);
-		if (store->meta.counters.entry == entry)
+		if (memcmp(&store->meta.counters, &before, sizeof(before)) == 0)
 			ann_corrupted(store->rel, ANN_META_BLOCK, "The entry point, node %u, is retired.",
 						  entry);
 	}

@@ -16,6 +16,16 @@
 #include "storage/rows.h"
 #include "utils/memutils.h"
 
+/* Cleanup may never follow, and by the next VACUUM the table may have no dead rows left. */
+static void
+request_cleanup(AnnStore *store)
+{
+	Buffer meta = ann_meta_lock(store);
+
+	store->meta.counters.unchecked_changes++;
+	ann_meta_write(store, meta);
+}
+
 IndexBulkDeleteResult *
 ann_bulk_delete(IndexVacuumInfo *info, IndexBulkDeleteResult *stats,
 				IndexBulkDeleteCallback is_dead, void *arg)
@@ -25,6 +35,7 @@ ann_bulk_delete(IndexVacuumInfo *info, IndexBulkDeleteResult *stats,
 	if (stats == NULL)
 		stats = palloc0(sizeof(IndexBulkDeleteResult));
 	stats->num_index_tuples = 0;
+	request_cleanup(store);
 
 	/* Rows on pages that are added meanwhile are too new to be dead. */
 	for (uint32 page = 0, pages = ann_row_pages(store); page < pages; page++)
@@ -73,10 +84,16 @@ link_lost_nodes(AnnStore *store)
 	AnnCounters *counters = &store->meta.counters;
 	Buffer meta = ann_meta_lock(store);
 	uint32 changes = counters->unchecked_changes;
+	AnnNodeSet writing;
 	AnnNodeSet live;
 
 	counters->vacuum_cycle++;
 	ann_meta_write(store, meta);
+
+	/* An insert that was counted, but is not over, may yet prune away a node's last way in. */
+	ann_nodes_list(store, ANN_NODE_WRITING, &writing);
+	if (ann_nodeset_next(&writing, 0) != ANN_NO_NODE)
+		changes--;
 
 	ann_nodes_list(store, ANN_NODE_LIVE, &live);
 	ann_link_lost_nodes(store, &live);
@@ -100,7 +117,7 @@ ann_vacuum_cleanup(IndexVacuumInfo *info, IndexBulkDeleteResult *stats)
 	caller = MemoryContextSwitchTo(context);
 	store = ann_store_open(info->index);
 
-	if (stats != NULL || store->meta.counters.unchecked_changes != 0)
+	if (store->meta.counters.unchecked_changes != 0)
 	{
 		if (stats == NULL)
 			stats = MemoryContextAllocZero(caller, sizeof(IndexBulkDeleteResult));
