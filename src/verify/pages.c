@@ -8,54 +8,42 @@
 
 #include <math.h>
 
+#include "filter/keys.h"
 #include "index/tuple.h"
 #include "miscadmin.h"
 #include "storage/codes.h"
 #include "verify/verify.h"
 
-typedef struct PageCheck
-{
-	AnnStore *store;
-	BlockNumber blocks; /* in the file, when we last looked */
-} PageCheck;
-
-/* Options can be altered after the build, so only what the definition fixes is compared. */
+/* The metapage has its checksum, but could be another index's. */
 static void
 check_shape(AnnStore *store)
 {
 	const AnnShape *stored = &store->meta.shape;
-	AnnShape shape;
+	AnnDistance distance = ann_index_distance(store->rel);
+	AnnShape keys;
 
-	ann_index_shape(store->rel, &shape);
-	if (stored->dims != shape.dims || stored->input != shape.input ||
-		stored->metric != shape.metric || stored->ncolumns != shape.ncolumns ||
-		memcmp(stored->column_width, shape.column_width, shape.ncolumns) != 0)
+	ann_keys_shape(store->rel, &keys);
+	if (stored->input != distance.input->type || stored->metric != distance.metric ||
+		stored->ncolumns != keys.ncolumns ||
+		memcmp(stored->column_width, keys.column_width, keys.ncolumns) != 0)
 		ann_corrupted(store->rel, ANN_META_BLOCK,
 					  "The metapage does not match the index's definition.");
 }
 
-/* Return a block that "source" names, share-locked. */
+/* Reading a block checks that it is the page expected. */
 static Buffer
-read_named(PageCheck *check, BlockNumber source, BlockNumber block, AnnFamily family, uint32 number)
+read_block(AnnStore *store, BlockNumber block, AnnFamily family, uint32 number)
 {
-	Relation index = check->store->rel;
-
 	CHECK_FOR_INTERRUPTS();
-	if (block >= check->blocks)
-		check->blocks = RelationGetNumberOfBlocks(index);
-	if (block >= check->blocks)
-		ann_corrupted(index, source, "Block %u is named, but the file has only %u blocks.", block,
-					  check->blocks);
-	return ann_block_read(index, block, family, number, BUFFER_LOCK_SHARE);
+	return ann_block_read(store->rel, block, family, number, BUFFER_LOCK_SHARE);
 }
 
 /* "prefix" is what the path to this page contributes to the keys below it. */
 static void
-check_directory(PageCheck *check, BlockNumber source, BlockNumber block, uint32 height,
-				uint64 prefix)
+check_directory(AnnStore *store, BlockNumber block, uint32 height, uint64 prefix)
 {
 	BlockNumber entries[ANN_DIRECTORY_FANOUT];
-	Buffer buffer = read_named(check, source, block, ANN_FAMILY_DIRECTORY, height);
+	Buffer buffer = read_block(store, block, ANN_FAMILY_DIRECTORY, height);
 
 	memcpy(entries, ann_page_payload(BufferGetPage(buffer)), sizeof(entries));
 	UnlockReleaseBuffer(buffer);
@@ -68,11 +56,10 @@ check_directory(PageCheck *check, BlockNumber source, BlockNumber block, uint32 
 		if (entries[i] == 0)
 			continue;
 		if (height > 1)
-			check_directory(check, block, entries[i], height - 1, key);
+			check_directory(store, entries[i], height - 1, key);
 		else
-			UnlockReleaseBuffer(
-				read_named(check, block, entries[i], family,
-						   check->store->meta.base[family].pages + key / ANN_FAMILIES));
+			UnlockReleaseBuffer(read_block(store, entries[i], family,
+										   store->meta.base[family].pages + key / ANN_FAMILIES));
 	}
 }
 
@@ -97,15 +84,13 @@ ann_verify_pages(AnnVerifier *verifier)
 {
 	AnnStore *store = verifier->store;
 	const AnnMeta *meta = &store->meta;
-	PageCheck check = {store, 0};
 
 	check_shape(store);
 	for (int family = 0; family < ANN_FAMILIES; family++)
 		for (uint32 number = 0; number < meta->base[family].pages; number++)
-			UnlockReleaseBuffer(read_named(&check, ANN_META_BLOCK,
-										   meta->base[family].first + number, family, number));
+			UnlockReleaseBuffer(
+				read_block(store, meta->base[family].first + number, family, number));
 	if (meta->counters.directory != 0)
-		check_directory(&check, ANN_META_BLOCK, meta->counters.directory,
-						meta->counters.directory_height, 0);
+		check_directory(store, meta->counters.directory, meta->counters.directory_height, 0);
 	check_centres(store);
 }
