@@ -27,7 +27,7 @@ TIMEOUT_SECONDS = 300
 
 # Signs of a dead backend, a failed assertion or a leak, which a client may never notice.
 TROUBLE = re.compile(
-    r"PANIC:|TRAP:|terminated by signal|Sanitizer|runtime error:"
+    r"PANIC:|TRAP:|terminated by signal|Sanitizer|runtime error:|inconsistent page"
     r"|WARNING: .*(leak|resource was not closed|problem in alloc set|past chunk end)"
 )
 
@@ -100,6 +100,10 @@ class Cluster:
         """An environment in which libpq programs reach this server and no other."""
         env = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
         return env | {"PGHOST": str(self.directory), "PGPORT": str(PORT), "PGUSER": SUPERUSER}
+
+    @property
+    def is_standby(self) -> bool:
+        return (self.datadir / "standby.signal").exists()
 
     def psql(self, sql: str, dbname: str = "postgres") -> str:
         """Run statements and return their unaligned output. An error raises."""

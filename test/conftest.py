@@ -11,6 +11,21 @@ from scripts.install import configured_installation
 database_numbers = itertools.count()
 
 
+def pytest_addoption(parser):
+    parser.addoption("--rounds", type=int, default=4, help="length of the randomised tests")
+    parser.addoption("--seed", type=int, default=0, help="their seed")
+
+
+@pytest.fixture
+def rounds(request):
+    return request.config.getoption("rounds")
+
+
+@pytest.fixture
+def seed(request):
+    return request.config.getoption("seed")
+
+
 @pytest.fixture(scope="session")
 def installation():
     with configured_installation() as private:
