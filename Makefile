@@ -18,7 +18,7 @@ PG_CFLAGS = -fvisibility=hidden -fno-math-errno -ffp-contract=off -ftree-vectori
 PG_CONFIG ?= pg_config
 
 # These goals install what they need, PGXS included, so they must not depend on it.
-DEV_GOALS = test test-clients test-sanitize test-cassert test-neon fuzz demo psql bench lint format
+DEV_GOALS = test test-clients test-sanitize test-cassert test-neon stress fuzz demo psql bench lint format
 
 ifneq (,$(filter-out $(DEV_GOALS),$(or $(MAKECMDGOALS),all)))
 PGXS := $(shell $(PG_CONFIG) --pgxs)
@@ -95,6 +95,14 @@ test-cassert:
 test-neon:
 	@scripts/packages.sh neon
 	$(MAKE) -C test/unit check CC=aarch64-linux-gnu-gcc RUN="qemu-aarch64 -L /usr/aarch64-linux-gnu"
+
+ROUNDS ?= 200
+SEED ?= 1
+
+stress:
+	@scripts/packages.sh build server client test
+	$(PYTHON) -m pytest test/test_prefixes.py test/test_damage.py test/test_stress.py \
+		--rounds=$(ROUNDS) --seed=$(SEED)
 
 fuzz:
 	@scripts/packages.sh build fuzz
