@@ -7,7 +7,8 @@ from scripts.install import configured_installation
 
 
 def main() -> None:
-    with configured_installation() as installation, installation.cluster() as server:
+    settings = {"autovacuum": "off"}
+    with configured_installation() as installation, installation.cluster(settings) as server:
         build = installation.build
         reports = [build.directory / place / "regression.diffs" for place in (".", "output_iso")]
         for report in reports:

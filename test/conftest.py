@@ -35,7 +35,8 @@ def installation():
 @pytest.fixture(scope="session")
 def server(installation):
     """The server that tests share. Use new_server to crash, restart or reconfigure one."""
-    with installation.cluster() as cluster:
+    # The snapshot of an automatic ANALYZE would keep a test's VACUUM from removing rows.
+    with installation.cluster({"autovacuum": "off"}) as cluster:
         yield cluster
 
 

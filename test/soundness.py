@@ -6,6 +6,11 @@ from helpers import distances, literal
 VERIFY = "SELECT annpg_verify('items_index')"
 
 
+def embedded(rng, count, dimensions, intrinsic=10):
+    """Gaussian points in a subspace of few dimensions, which is how real vectors lie."""
+    return rng.normal(size=(count, intrinsic)) @ rng.normal(size=(intrinsic, dimensions))
+
+
 def create_items(db, dimensions, columns=""):
     db.execute(f"""
         CREATE TABLE items (id int, embedding vector({dimensions}) {columns})

@@ -1,6 +1,10 @@
 """Clients that keep a table busy until their server dies, and remember what they were promised."""
 
+import os
+import signal
 import threading
+import time
+from contextlib import suppress
 
 import numpy as np
 import psycopg2
@@ -71,9 +75,11 @@ class Writer(Client):
     def insert(self, db):
         ids = range(self.next_id, self.next_id + self.rng.integers(1, 2 + self.size // 20))
         self.next_id = ids.stop
-        for id in ids:
-            vector = None if self.rng.random() < 0.03 else literal(self.vector())
-            db.execute("INSERT INTO items VALUES (%s, %s, %s)", id, vector, id % CATEGORIES)
+        rows = [
+            (id, None if self.rng.random() < 0.03 else literal(self.vector()), id % CATEGORIES)
+            for id in ids
+        ]
+        db.execute("INSERT INTO items VALUES " + ", ".join(["%s"] * len(rows)), *rows)
         return set(ids)
 
     def step(self, db):
@@ -129,6 +135,24 @@ class Reader(Client):
         if db.cluster.is_standby and self.rng.random() < 0.2:
             db.execute("SELECT annpg_verify('items_index')")
         db.execute("COMMIT")
+
+
+class Freezer(Client):
+    """Holds a backend still wherever it is, so that others can get a long way past it."""
+
+    def step(self, db):
+        pids = db.column("""
+            SELECT pid FROM pg_stat_activity WHERE state = 'active' AND pid <> pg_backend_pid()
+            AND backend_type = 'client backend'""")
+        pause = self.rng.exponential(0.01)
+        if not pids:
+            time.sleep(pause)
+            return
+        pid = self.rng.choice(pids)
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGSTOP)
+            time.sleep(pause)
+            os.kill(pid, signal.SIGCONT)
 
 
 def run_until_killed(assignments, victims, rng):

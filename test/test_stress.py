@@ -3,7 +3,7 @@
 import numpy as np
 from helpers import Session
 from soundness import assert_sound, create_index, create_items, search
-from stress import DIMENSIONS, Cleaner, Reader, Writer, run_until_killed
+from stress import DIMENSIONS, Cleaner, Freezer, Reader, Writer, run_until_killed
 
 SETTINGS = {
     "shared_buffers": "1MB",
@@ -46,7 +46,7 @@ def test_kills(new_server, method, rounds, seed):
         writers[dbname] = [Writer(rng, number, size) for number in range(2)]
     standby = new_server(standby_of=primary)
 
-    assignments = []
+    assignments = [(Freezer(rng), cluster, "postgres") for cluster in (primary, standby)]
     for dbname in SIZES:
         for client in [*writers[dbname], Cleaner(rng), Reader(rng)]:
             assignments.append((client, primary, dbname))
