@@ -49,12 +49,12 @@ worst_sum_error(int dims)
 }
 
 static Tolerances
-tolerances_of(const AnnProbe *probe)
+tolerances_of(const AnnProbe *probe, const AnnQueryFacts *query)
 {
 	if (probe->purpose == ANN_PROBE_CERTAIN || probe->form == ANN_KEY_L1)
 		return (Tolerances){worst_sum_error(probe->dims), ANN_ROTATION_ERROR + ROUNDING, 1};
 	return (Tolerances){sqrt(ann_sum_roundings(probe->dims)) / 2 * ROUNDING, 2 * ROUNDING,
-						fmin(1, STANDARD_ERRORS / sqrt(probe->dims))};
+						fmin(1, STANDARD_ERRORS / sqrt(query->error_dims))};
 }
 
 double
@@ -78,18 +78,18 @@ ann_bound_code_error(const AnnCodec *codec, AnnCodeHeader *code)
 }
 
 /*
- * The estimate is a difference of terms as large as |q|^2 + |r|^2, and each
+ * The estimate is a difference of terms as large as |q|^2 + |r + e|^2, and each
  * rounding in it is a share of that: three sums went into making e orthogonal
  * to r, one gave |q|^2, both vectors were rotated, and the query was quantized.
  */
 static void
 bound_squared_l2(AnnProbe *probe, const AnnQueryFacts *query, const Tolerances *tolerances)
 {
-	double displacement = tolerances->random * query->displacement * sqrt(probe->dims);
+	double displacement = tolerances->random * query->displacement;
 	double share = 3 * tolerances->sum + 4 * tolerances->rotation + 16 * ROUNDING;
 
-	/* 2 |r + e| displacement is at most this share, as |r + e| < 1.25 |r|. */
-	share += 1.25 * displacement / query->length;
+	/* 2 |r + e| displacement is at most this share of |q|^2 + |r + e|^2. */
+	share += displacement / query->length + query->scale_error;
 
 	probe->bound.residual_weight = (float) share;
 	probe->bound.query_slack = (float) (share * query->length * query->length);
@@ -102,13 +102,14 @@ bound_squared_l2(AnnProbe *probe, const AnnQueryFacts *query, const Tolerances *
 static void
 bound_product(AnnProbe *probe, const AnnQueryFacts *query, const Tolerances *tolerances)
 {
-	double displacement = tolerances->random * query->displacement * sqrt(probe->dims);
+	double displacement = tolerances->random * query->displacement;
 	double sums = (2 * tolerances->sum + 4 * ROUNDING) * query->length;
 	double residual_weight = sums;
 
 	if (!probe->methods->exact)
 		residual_weight +=
-			1.25 * (displacement + (tolerances->rotation + 8 * ROUNDING) * query->length);
+			displacement +
+			(tolerances->rotation + 8 * ROUNDING + query->scale_error) * query->length;
 
 	probe->bound.error_weight = (float) (tolerances->random * query->length * (1 + 8 * ROUNDING));
 	probe->bound.residual_weight = (float) residual_weight;
@@ -123,7 +124,7 @@ bound_product(AnnProbe *probe, const AnnQueryFacts *query, const Tolerances *tol
 void
 ann_bound_prepare(AnnProbe *probe, const AnnQueryFacts *query)
 {
-	Tolerances tolerances = tolerances_of(probe);
+	Tolerances tolerances = tolerances_of(probe, query);
 
 	/* A sum of positive terms, ours or the operator's, errs by a share of itself. */
 	probe->bound = (AnnBound){.error_weight = (float) tolerances.random,

@@ -10,14 +10,6 @@
 
 #include "quant/quantizer.h"
 
-/* What the bound needs to know of a query, as the quantizer sees it. */
-typedef struct AnnQueryFacts
-{
-	double length;        /* from ann_length_at_most() */
-	double centre_length; /* the same; only for ANN_KEY_NEGATED_PRODUCT */
-	double displacement;  /* the most that storing it moved any value */
-} AnnQueryFacts;
-
 /* The most that a vector's length can be, given the float sum of its squares. */
 extern double ann_length_at_most(float square, int dims);
 
@@ -41,7 +33,8 @@ static inline AnnScore
 ann_score_linear(const AnnBound *bound, const AnnCodeHeader *code, float estimate)
 {
 	float slack = bound->error_weight * code->error +
-				  bound->residual_weight * sqrtf(code->residual_square) + bound->margin;
+				  bound->residual_weight * (sqrtf(code->residual_square) + code->error) +
+				  bound->margin;
 
 	return ann_score_clamped(bound, estimate, estimate * bound->shrink - slack);
 }
@@ -51,7 +44,8 @@ static inline AnnScore
 ann_score_squared(const AnnBound *bound, const AnnCodeHeader *code, float estimate)
 {
 	float error = bound->error_weight * code->error;
-	float square = estimate - (bound->residual_weight * code->residual_square + bound->query_slack);
+	float decoded_square = code->residual_square + code->error * code->error;
+	float square = estimate - (bound->residual_weight * decoded_square + bound->query_slack);
 	float distance = sqrtf((square > 0 ? square : 0) + error * error) - error;
 
 	return ann_score_clamped(bound, estimate, distance * distance * bound->shrink - bound->margin);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "quant/bound.h"
+#include "quant/codebook.h"
 #include "quant/rotation.h"
 #include "simd/simd.h"
 
@@ -24,30 +25,70 @@
 #define SMALLEST_LINK_WEIGHT 1e-36F
 #define LARGEST_LINK_DISTANCE 1e37F
 
+/* In fewer, three standard errors of a binary code come near its worst case. */
+#define LEAST_BINARY_DIMS 32
+
+/* By default pq spends a byte on so many dimensions, but on fewer if there are few. */
+#define SUBVECTOR_DIMS 8
+#define FEW_SUBVECTORS 16
+
 #define CACHE_LINE 64
 
 static const AnnQuantizerMethods *const quantizers[] = {
-	[ANN_QUANTIZER_NONE] = &ann_quantizer_none,
-	[ANN_QUANTIZER_SQ8] = &ann_quantizer_sq8,
+	[ANN_QUANTIZER_NONE] = &ann_quantizer_none, [ANN_QUANTIZER_SQ8] = &ann_quantizer_sq8,
+	[ANN_QUANTIZER_SQ4] = &ann_quantizer_sq4,   [ANN_QUANTIZER_BINARY] = &ann_quantizer_binary,
+	[ANN_QUANTIZER_PQ] = &ann_quantizer_pq,
 };
+
+const char *
+ann_codec_refusal(AnnMetric metric, AnnQuantizer quantizer, int dims, int subvectors)
+{
+	if (metric == ANN_METRIC_L1 &&
+		(quantizer == ANN_QUANTIZER_SQ4 || ann_quantizer_steers(quantizer)))
+		return "Its codes estimate inner products, from which no L1 distance follows.";
+	if (quantizer == ANN_QUANTIZER_BINARY && dims < LEAST_BINARY_DIMS)
+		return "One bit a dimension cannot tell neighbours apart in fewer than 32 dimensions.";
+	if (quantizer != ANN_QUANTIZER_PQ || subvectors == 0)
+		return NULL;
+	if (subvectors < 0 || subvectors > dims)
+		return "Each subvector needs at least one dimension.";
+	if (dims > subvectors * ANN_SUBSPACE_MAX_DIMS)
+		return "One byte cannot describe a subvector of more than 64 dimensions.";
+	return NULL;
+}
+
+static void
+set_sizes(AnnCodec *codec)
+{
+	const AnnQuantizerMethods *methods = quantizers[codec->quantizer];
+
+	codec->code_size = methods->code_size(codec);
+	codec->probe_size = ((int) sizeof(AnnProbe) + CACHE_LINE + methods->query_size(codec)) / 8 * 8;
+	codec->centre_size = codec->quantizer == ANN_QUANTIZER_PQ ? ann_codebook_size(codec)
+															  : codec->dims * (int) sizeof(float);
+	codec->centred = !methods->exact;
+}
 
 void
 ann_codec_init(AnnCodec *codec, AnnMetric metric, AnnQuantizer quantizer, int dims, uint64_t seed)
 {
-	const AnnQuantizerMethods *methods;
-
 	if (quantizer == ANN_QUANTIZER_AUTO)
 		quantizer = dims <= AUTO_FLOAT_DIMS ? ANN_QUANTIZER_NONE : ANN_QUANTIZER_SQ8;
-	methods = quantizers[quantizer];
+	*codec = (AnnCodec){.metric = metric, .quantizer = quantizer, .dims = dims, .seed = seed};
+	if (quantizer == ANN_QUANTIZER_PQ)
+		codec->subvectors = dims < FEW_SUBVECTORS * SUBVECTOR_DIMS
+								? ann_smaller(dims, FEW_SUBVECTORS)
+								: (dims + SUBVECTOR_DIMS - 1) / SUBVECTOR_DIMS;
+	set_sizes(codec);
+}
 
-	codec->metric = metric;
-	codec->quantizer = quantizer;
-	codec->dims = dims;
-	codec->seed = seed;
-	codec->code_size = (int) sizeof(AnnCodeHeader) + methods->payload_size(dims);
-	codec->probe_size =
-		((int) sizeof(AnnProbe) + CACHE_LINE + methods->query_size(metric, dims)) / 8 * 8;
-	codec->centred = !methods->exact;
+void
+ann_codec_init_pq(AnnCodec *codec, AnnMetric metric, int dims, int subvectors, uint64_t seed)
+{
+	ann_codec_init(codec, metric, ANN_QUANTIZER_PQ, dims, seed);
+	if (subvectors != 0)
+		codec->subvectors = subvectors;
+	set_sizes(codec);
 }
 
 double
@@ -112,22 +153,25 @@ residual_of(const AnnCodec *codec, const float *point, const float *centre, floa
 	else
 		for (int i = 0; i < dims; i++)
 			scratch[i] = point[i] - centre[i];
-	ann_codec_rotate(codec, scratch);
+	if (codec->quantizer != ANN_QUANTIZER_PQ || ann_codebook_info(dims, centre)->rotated)
+		ann_codec_rotate(codec, scratch);
 	return scratch;
 }
 
 /* Rounded, so that all unit vectors weigh the same. */
 static uint16_t
-link_weight_of(const AnnCodec *codec, const float *point)
+link_weight_of_square(float square)
 {
-	float square;
 	uint32_t bits;
 
-	if (codec->metric != ANN_METRIC_IP)
-		return 0;
-	square = square_of(codec, point);
 	memcpy(&bits, &square, sizeof(bits));
 	return (uint16_t) ((bits + 0x8000) >> 16);
+}
+
+static uint16_t
+link_weight_of(const AnnCodec *codec, const float *point)
+{
+	return codec->metric == ANN_METRIC_IP ? link_weight_of_square(square_of(codec, point)) : 0;
 }
 
 static double
@@ -152,21 +196,56 @@ link_distance(AnnMetric metric, float distance, uint16_t weight_a, uint16_t weig
 	return distance > 0 ? distance : 0;
 }
 
-void
-ann_codec_encode(const AnnCodec *codec, const float *point, const float *centre, uint16_t epoch,
-				 void *result, float *scratch)
+static void
+encode_residual(const AnnCodec *codec, const float *residual, AnnCodeHeader *code)
 {
 	const AnnQuantizerMethods *methods = quantizers[codec->quantizer];
-	AnnCodeHeader *code = result;
-	const float *residual;
 
-	code->epoch = epoch;
-	code->link_weight = link_weight_of(codec, point);
-	residual = residual_of(codec, point, centre, scratch);
 	code->residual_square = square_of(codec, residual);
 	methods->encode(codec, residual, code);
 	if (!methods->exact)
 		ann_bound_code_error(codec, code);
+}
+
+void
+ann_codec_encode(const AnnCodec *codec, const float *point, const float *centre, uint16_t epoch,
+				 void *result, float *scratch)
+{
+	AnnCodeHeader *code;
+
+	if (codec->quantizer == ANN_QUANTIZER_PQ)
+	{
+		ann_pq_encode(codec, residual_of(codec, point, centre, scratch), 0, centre, epoch, result);
+		return;
+	}
+	code = result;
+	code->epoch = epoch;
+	code->link_weight = link_weight_of(codec, point);
+	encode_residual(codec, residual_of(codec, point, centre, scratch), code);
+}
+
+void
+ann_codec_derive(const AnnCodec *codec, const AnnCodec *fine, const AnnCodeHeader *fine_code,
+				 const float *fine_centre, const float *codebook, uint16_t epoch, void *code,
+				 float *scratch)
+{
+	AnnCodeHeader *header;
+
+	if (codec->quantizer == ANN_QUANTIZER_PQ)
+	{
+		ann_codec_decode(fine, fine_code, fine_centre, scratch);
+		ann_pq_encode(codec, residual_of(codec, scratch, codebook, scratch), fine_code->error,
+					  codebook, epoch, code);
+		return;
+	}
+
+	/* Both codes share a space, and their errors are independent. */
+	header = code;
+	*header = *fine_code;
+	ann_codec_residual(fine, fine_code, scratch);
+	encode_residual(codec, scratch, header);
+	header->residual_square = fine_code->residual_square;
+	header->error = hypotf(header->error, fine_code->error);
 }
 
 void
@@ -203,7 +282,7 @@ void
 ann_codec_prepare(const AnnCodec *codec, const float *point, const float *centre,
 				  AnnProbePurpose purpose, AnnProbe *probe, float *scratch)
 {
-	AnnQueryFacts facts = {0};
+	AnnQueryFacts facts = {.error_dims = codec->dims};
 	const float *query;
 	float square;
 
@@ -212,13 +291,15 @@ ann_codec_prepare(const AnnCodec *codec, const float *point, const float *centre
 						.purpose = purpose,
 						.form = key_form(codec->metric, purpose),
 						.dims = codec->dims,
+						.subvectors = codec->subvectors,
 						.code_size = codec->code_size,
 						.link_weight = link_weight_of(codec, point),
 						.query_offset = sizeof(AnnProbe) +
 										(0 - (uintptr_t) probe - sizeof(AnnProbe)) % CACHE_LINE};
 
-	/* <point, centre + r> needs the point itself, not its residual. */
-	if (probe->form == ANN_KEY_NEGATED_PRODUCT && codec->centred && centre != NULL)
+	/* <point, centre + r> needs the point itself, not its residual.  Under pq they are the same. */
+	if (probe->form == ANN_KEY_NEGATED_PRODUCT && codec->centred && centre != NULL &&
+		codec->quantizer != ANN_QUANTIZER_PQ)
 	{
 		probe->base = -ann_kernels.dot(point, centre, codec->dims);
 		facts.centre_length = ann_length_at_most(square_of(codec, centre), codec->dims);
@@ -230,29 +311,35 @@ ann_codec_prepare(const AnnCodec *codec, const float *point, const float *centre
 	if (probe->form == ANN_KEY_SQUARED_L2)
 		probe->base = square;
 	facts.length = ann_length_at_most(square, codec->dims);
-	facts.displacement = probe->methods->prepare(probe, query, facts.length);
+	probe->methods->prepare(probe, query, centre, &facts);
 	ann_bound_prepare(probe, &facts);
 }
 
 static AnnScore
-link_score(const AnnProbe *probe, const AnnCodeHeader *code, AnnScore score)
+link_score(const AnnProbe *probe, const void *code, AnnScore score)
 {
-	return (AnnScore){
-		link_distance(probe->metric, score.estimate, probe->link_weight, code->link_weight), 0};
+	uint16_t weight = probe->methods == &ann_quantizer_pq
+						  ? link_weight_of_square(ann_pq_header(code).residual_square)
+						  : ((const AnnCodeHeader *) code)->link_weight;
+
+	return (AnnScore){link_distance(probe->metric, score.estimate, probe->link_weight, weight), 0};
 }
 
 AnnScore
 ann_codec_score(const AnnProbe *probe, const void *code)
 {
-	if (probe->purpose == ANN_PROBE_LINK)
-		return link_score(probe, code, probe->methods->score(probe, code));
-	return probe->methods->score(probe, code);
+	AnnScore score;
+
+	ann_codec_score_run(probe, code, 1, &score);
+	return score;
 }
 
 void
 ann_codec_score_run(const AnnProbe *probe, const void *codes, int count, AnnScore *scores)
 {
-	probe->methods->score_run(probe, codes, count, scores);
+	for (int first = 0; first < count; first += ANN_SCORE_CHUNK)
+		probe->methods->score(probe, ann_code_at(probe, codes, first),
+							  ann_smaller(count - first, ANN_SCORE_CHUNK), scores + first);
 	if (probe->purpose == ANN_PROBE_LINK)
 		for (int i = 0; i < count; i++)
 			scores[i] = link_score(probe, ann_code_at(probe, codes, i), scores[i]);

@@ -8,22 +8,21 @@
 #include "simd/simd.h"
 
 static int
-payload_size(int dims)
+query_size(const AnnCodec *codec)
 {
-	return dims * (int) sizeof(float);
+	return codec->dims * (int) sizeof(float);
 }
 
 static int
-query_size(AnnMetric metric, int dims)
+code_size(const AnnCodec *codec)
 {
-	(void) metric;
-	return payload_size(dims);
+	return (int) sizeof(AnnCodeHeader) + query_size(codec);
 }
 
 static void
 encode(const AnnCodec *codec, const float *residual, AnnCodeHeader *code)
 {
-	memcpy(ann_code_payload(code), residual, payload_size(codec->dims));
+	memcpy(ann_code_payload(code), residual, codec->dims * sizeof(float));
 	code->scale = 1;
 	code->error = 0;
 }
@@ -31,19 +30,19 @@ encode(const AnnCodec *codec, const float *residual, AnnCodeHeader *code)
 static void
 decode(const AnnCodec *codec, const AnnCodeHeader *code, float *residual)
 {
-	memcpy(residual, ann_code_payload(code), payload_size(codec->dims));
+	memcpy(residual, ann_code_payload(code), codec->dims * sizeof(float));
 }
 
-static double
-prepare(AnnProbe *probe, const float *query, double length)
+static void
+prepare(AnnProbe *probe, const float *query, const float *centre, AnnQueryFacts *facts)
 {
-	(void) length;
-	memcpy(ann_probe_query(probe), query, payload_size(probe->dims));
-	return 0;
+	(void) centre;
+	(void) facts;
+	memcpy(ann_probe_query(probe), query, probe->dims * sizeof(float));
 }
 
 static AnnScore
-score(const AnnProbe *probe, const AnnCodeHeader *code)
+score_one(const AnnProbe *probe, const AnnCodeHeader *code)
 {
 	const float *query = ann_probe_query(probe);
 	const float *point = ann_code_payload(code);
@@ -59,10 +58,10 @@ score(const AnnProbe *probe, const AnnCodeHeader *code)
 }
 
 static void
-score_run(const AnnProbe *probe, const AnnCodeHeader *codes, int count, AnnScore *scores)
+score(const AnnProbe *probe, const void *codes, int count, AnnScore *scores)
 {
 	for (int i = 0; i < count; i++)
-		scores[i] = score(probe, ann_code_at(probe, codes, i));
+		scores[i] = score_one(probe, ann_code_at(probe, codes, i));
 }
 
 static float
@@ -75,12 +74,11 @@ distance(const AnnCodec *codec, const AnnCodeHeader *a, const AnnCodeHeader *b)
 
 const AnnQuantizerMethods ann_quantizer_none = {
 	.exact = true,
-	.payload_size = payload_size,
+	.code_size = code_size,
 	.query_size = query_size,
 	.encode = encode,
 	.decode = decode,
 	.prepare = prepare,
 	.score = score,
-	.score_run = score_run,
 	.distance = distance,
 };

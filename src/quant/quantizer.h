@@ -11,6 +11,8 @@
 
 #include "quant/codec.h"
 
+#define ANN_SCORE_CHUNK 64
+
 /* What a probe estimates. */
 typedef enum AnnKeyForm
 {
@@ -23,12 +25,22 @@ typedef enum AnnKeyForm
 typedef struct AnnBound
 {
 	float error_weight;    /* times the code's error */
-	float residual_weight; /* times its residual's length; its square in ann_score_squared() */
-	float query_slack;     /* ann_score_squared() only */
+	float residual_weight; /* times the decoded residual's length; its square under squared L2 */
+	float query_slack;     /* squared L2 only */
 	float shrink;          /* a factor for relative rounding */
 	float margin;          /* subtracted last */
 	float least;           /* the smallest possible key */
 } AnnBound;
+
+/* What the bound needs to know of a query, as the quantizer sees it. */
+typedef struct AnnQueryFacts
+{
+	double length;        /* from ann_length_at_most() */
+	double centre_length; /* the same; only for ANN_KEY_NEGATED_PRODUCT */
+	double displacement;  /* the most that storing it moved it */
+	double scale_error;   /* the share by which a code's stored scale may be off */
+	double error_dims;    /* how many dimensions a code's error is spread over */
+} AnnQueryFacts;
 
 typedef struct AnnQuantizerMethods AnnQuantizerMethods;
 
@@ -40,11 +52,13 @@ struct AnnProbe
 	AnnProbePurpose purpose;
 	AnnKeyForm form;
 	int dims;
+	int subvectors;
 	int code_size;
 	uint16_t link_weight;
 	uint16_t query_offset; /* from the probe to the next cache line after it */
 	float base;            /* the part of the key that no code affects */
 	float step;            /* what one unit of a quantized query is worth */
+	int32_t query_sum;     /* of a query that is stored in bytes */
 	AnnBound bound;
 
 	/* The quantizer's form of the query follows: see ann_probe_query(). */
@@ -54,20 +68,24 @@ struct AnnQuantizerMethods
 {
 	bool exact; /* keeps the point itself, so it needs no centre and no rotation */
 
-	/* Bytes after the code's header, a multiple of 4, and after the probe's. */
-	int (*payload_size)(int dims);
-	int (*query_size)(AnnMetric metric, int dims);
+	/* Bytes of a code, and bytes after a probe's header. */
+	int (*code_size)(const AnnCodec *codec);
+	int (*query_size)(const AnnCodec *codec);
 
-	/* Fills in the payload, the scale, and the error with no allowance for rounding. */
+	/*
+	 * Fills in the payload, the scale, and the error with no allowance for
+	 * rounding.  NULL under pq, whose codes have a header of their own.
+	 */
 	void (*encode)(const AnnCodec *codec, const float *residual, AnnCodeHeader *code);
+
+	/* Stores a query whose length is in "facts", and adds to them what that loses. */
+	void (*prepare)(AnnProbe *probe, const float *query, const float *centre, AnnQueryFacts *facts);
+
+	/* "count" is at most ANN_SCORE_CHUNK. */
+	void (*score)(const AnnProbe *probe, const void *codes, int count, AnnScore *scores);
+
+	/* The rest is for fine codes only. */
 	void (*decode)(const AnnCodec *codec, const AnnCodeHeader *code, float *residual);
-
-	/* Stores a query no longer than "length"; returns the most that this moves any value. */
-	double (*prepare)(AnnProbe *probe, const float *query, double length);
-
-	AnnScore (*score)(const AnnProbe *probe, const AnnCodeHeader *code);
-	void (*score_run)(const AnnProbe *probe, const AnnCodeHeader *codes, int count,
-					  AnnScore *scores);
 
 	/* Estimates the L1 distance under L1, and otherwise squared L2. */
 	float (*distance)(const AnnCodec *codec, const AnnCodeHeader *a, const AnnCodeHeader *b);
@@ -75,6 +93,15 @@ struct AnnQuantizerMethods
 
 extern const AnnQuantizerMethods ann_quantizer_none;
 extern const AnnQuantizerMethods ann_quantizer_sq8;
+extern const AnnQuantizerMethods ann_quantizer_sq4;
+extern const AnnQuantizerMethods ann_quantizer_binary;
+extern const AnnQuantizerMethods ann_quantizer_pq;
+
+static inline int
+ann_smaller(int a, int b)
+{
+	return a < b ? a : b;
+}
 
 static inline void *
 ann_probe_query(const AnnProbe *probe)
@@ -88,10 +115,10 @@ ann_code_payload(const AnnCodeHeader *code)
 	return (char *) code + sizeof(AnnCodeHeader);
 }
 
-static inline const AnnCodeHeader *
-ann_code_at(const AnnProbe *probe, const AnnCodeHeader *codes, int index)
+static inline const void *
+ann_code_at(const AnnProbe *probe, const void *codes, int index)
 {
-	return (const AnnCodeHeader *) ((const char *) codes + (size_t) index * probe->code_size);
+	return (const char *) codes + (size_t) index * probe->code_size;
 }
 
 #endif /* ANN_QUANTIZER_H */

@@ -47,6 +47,18 @@ sum_lanes(__m256i sums)
 	return _mm_cvtsi128_si32(_mm_add_epi32(two, _mm_srli_epi64(two, 32)));
 }
 
+/* Adds up the lanes of each of "count" registers, which is one or four. */
+static ANN_SPECIALIZED AVX2 void
+store_sums(const __m256i *sums, int count, int32_t *out)
+{
+	if (count == 1)
+		*out = sum_lanes(sums[0]);
+	else
+		_mm_storeu_si128((__m128i_u *) out,
+						 add_halves(_mm256_hadd_epi32(_mm256_hadd_epi32(sums[0], sums[1]),
+													  _mm256_hadd_epi32(sums[2], sums[3]))));
+}
+
 static inline AVX2 __m256i
 add_pairs(__m256i sums, __m256i words)
 {
@@ -94,8 +106,6 @@ query_dot(const int16_t *query, const int8_t *code, int n)
 	__m256i even = _mm256_setzero_si256(), odd = even;
 	ptrdiff_t i = 0;
 
-	if (n < 16)
-		return ann_portable_kernels.query_dot(query, code, n);
 	for (; i + 64 <= n; i += 64)
 	{
 		even = add_query_products(even, load(query + i), code + i);
@@ -121,7 +131,12 @@ add_four_codes(__m256i *sums, __m256i query, const int8_t *codes, size_t stride)
 static AVX2 void
 query_dots(const int16_t *query, const int8_t *codes, int n, size_t stride, int count, int32_t *out)
 {
-	for (; count >= 4 && n >= 16; count -= 4, codes += 4 * stride, out += 4)
+	if (n < 16)
+	{
+		ann_portable_kernels.query_dots(query, codes, n, stride, count, out);
+		return;
+	}
+	for (; count >= 4; count -= 4, codes += 4 * stride, out += 4)
 	{
 		__m256i zero = _mm256_setzero_si256();
 		__m256i sums[4] = {zero, zero, zero, zero};
@@ -130,12 +145,210 @@ query_dots(const int16_t *query, const int8_t *codes, int n, size_t stride, int 
 			add_four_codes(sums, load(query + i), codes + i, stride);
 		if (n % 16 != 0)
 			add_four_codes(sums, load_tail(query + n, n % 16 * 2), codes + n - 16, stride);
-		_mm_storeu_si128((__m128i_u *) out,
-						 add_halves(_mm256_hadd_epi32(_mm256_hadd_epi32(sums[0], sums[1]),
-													  _mm256_hadd_epi32(sums[2], sums[3]))));
+		store_sums(sums, 4, out);
 	}
 	for (int i = 0; i < count; i++)
 		out[i] = query_dot(query, codes + i * stride, n);
+}
+
+static inline AVX2 __m256i
+load_levels(void)
+{
+	return _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i_u *) ann_nibble_levels));
+}
+
+static inline AVX2 __m256i
+look_up(__m256i table, __m256i bytes, bool high)
+{
+	bytes = high ? _mm256_srli_epi16(bytes, 4) : bytes;
+	return _mm256_shuffle_epi8(table, _mm256_and_si256(bytes, _mm256_set1_epi8(0x0F)));
+}
+
+static ANN_SPECIALIZED AVX2 void
+add_nibble_codes(__m256i *sums, __m256i low, __m256i high, const uint8_t *codes, size_t stride,
+				 int count)
+{
+	__m256i levels = _mm256_add_epi8(load_levels(), _mm256_set1_epi8(ANN_NIBBLE_BIAS));
+
+	ANN_UNROLL
+	for (int k = 0; k < count; k++)
+	{
+		__m256i code = load(codes + k * stride);
+
+		sums[k] = add_pairs(sums[k], _mm256_maddubs_epi16(look_up(levels, code, false), low));
+		sums[k] = add_pairs(sums[k], _mm256_maddubs_epi16(look_up(levels, code, true), high));
+	}
+}
+
+static ANN_SPECIALIZED AVX2 void
+nibble_dots_at_once(const int8_t *query, const uint8_t *codes, int bytes, size_t stride, int count,
+					int32_t *out)
+{
+	__m256i zero = _mm256_setzero_si256();
+	__m256i sums[4] = {zero, zero, zero, zero};
+
+	for (ptrdiff_t i = 0; i + 32 <= bytes; i += 32)
+		add_nibble_codes(sums, load(query + i), load(query + bytes + i), codes + i, stride, count);
+	if (bytes % 32 != 0)
+		add_nibble_codes(sums, load_tail(query + bytes, bytes % 32),
+						 load_tail(query + 2 * bytes, bytes % 32), codes + bytes - 32, stride,
+						 count);
+	store_sums(sums, count, out);
+}
+
+static AVX2 void
+nibble_dots(const int8_t *query, const uint8_t *codes, int bytes, size_t stride, int count,
+			int32_t *out)
+{
+	if (bytes < 32)
+	{
+		ann_portable_kernels.nibble_dots(query, codes, bytes, stride, count, out);
+		return;
+	}
+	for (; count >= 4; count -= 4, codes += 4 * stride, out += 4)
+		nibble_dots_at_once(query, codes, bytes, stride, 4, out);
+	for (int i = 0; i < count; i++)
+		nibble_dots_at_once(query, codes + i * stride, bytes, 0, 1, out + i);
+}
+
+/* As in int8_dot, a's signs move over to b.  Four products fit an int16. */
+static inline AVX2 __m256i
+nibble_products(__m256i a, __m256i b)
+{
+	__m256i levels = load_levels(), sizes = _mm256_abs_epi8(levels);
+
+	b = _mm256_xor_si256(b, _mm256_and_si256(a, _mm256_set1_epi8((char) 0x88)));
+	return _mm256_add_epi16(
+		_mm256_maddubs_epi16(look_up(sizes, a, false), look_up(levels, b, false)),
+		_mm256_maddubs_epi16(look_up(sizes, a, true), look_up(levels, b, true)));
+}
+
+static AVX2 int32_t
+nibble_dot(const uint8_t *a, const uint8_t *b, int bytes)
+{
+	__m256i sums = _mm256_setzero_si256();
+	int i = 0;
+
+	for (; i + 32 <= bytes; i += 32)
+		sums = add_pairs(sums, nibble_products(load(a + i), load(b + i)));
+	return sum_lanes(sums) +
+		   (i < bytes ? ann_portable_kernels.nibble_dot(a + i, b + i, bytes - i) : 0);
+}
+
+/* A byte of 0 or 1 for each of 32 bits. */
+static inline AVX2 __m256i
+spread_bits(const uint8_t *bits)
+{
+	__m256i source =
+		_mm256_setr_epi64x(0, 0x0101010101010101, 0x0202020202020202, 0x0303030303030303);
+	__m256i bytes = _mm256_shuffle_epi8(_mm256_set1_epi32(ann_four_bytes(bits)), source);
+	__m256i own_bit = _mm256_set1_epi64x((int64_t) UINT64_C(0x8040201008040201));
+
+	return _mm256_min_epu8(_mm256_and_si256(bytes, own_bit), _mm256_set1_epi8(1));
+}
+
+static ANN_SPECIALIZED AVX2 void
+bit_dots_at_once(const int8_t *query, const uint8_t *codes, int bytes, size_t stride, int count,
+				 int32_t *out)
+{
+	__m256i zero = _mm256_setzero_si256();
+	__m256i sums[4] = {zero, zero, zero, zero};
+	int32_t rest[4];
+	int i = 0;
+
+	for (; i + 4 <= bytes; i += 4, query += 32)
+	{
+		ANN_UNROLL
+		for (int k = 0; k < count; k++)
+			sums[k] = add_pairs(
+				sums[k], _mm256_maddubs_epi16(spread_bits(codes + k * stride + i), load(query)));
+	}
+	store_sums(sums, count, out);
+	if (i == bytes)
+		return;
+	ann_portable_kernels.bit_dots(query, codes + i, bytes - i, stride, count, rest);
+	for (int k = 0; k < count; k++)
+		out[k] += rest[k];
+}
+
+static AVX2 void
+bit_dots(const int8_t *query, const uint8_t *codes, int bytes, size_t stride, int count,
+		 int32_t *out)
+{
+	for (; count >= 4; count -= 4, codes += 4 * stride, out += 4)
+		bit_dots_at_once(query, codes, bytes, stride, 4, out);
+	for (int i = 0; i < count; i++)
+		bit_dots_at_once(query, codes + i * stride, bytes, 0, 1, out + i);
+}
+
+/* Gives each of 8 registers the sums for 8 centroids. */
+static ANN_SPECIALIZED AVX2 void
+sum_centroid_terms(AnnTerm term, const int16_t *point, const int8_t *centroids, int pairs,
+				   __m256i *sums)
+{
+	ANN_UNROLL
+	for (int k = 0; k < 8; k++)
+		sums[k] = _mm256_setzero_si256();
+	for (int pair = 0; pair < pairs; pair++, centroids += 2 * ANN_CENTROIDS)
+	{
+		__m256i two = _mm256_set1_epi32(ann_four_bytes(point + 2 * pair));
+
+		ANN_UNROLL
+		for (int k = 0; k < 8; k++)
+		{
+			__m256i words =
+				_mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i_u *) (centroids + 16 * k)));
+			__m256i difference = _mm256_sub_epi16(words, two);
+
+			sums[k] = _mm256_add_epi32(sums[k], term == ANN_TERM_PRODUCT
+													? _mm256_madd_epi16(words, two)
+													: _mm256_madd_epi16(difference, difference));
+		}
+	}
+}
+
+static AVX2 int32_t
+nearest_centroid(const int16_t *point, const int8_t *centroids, int pairs)
+{
+	__m256i numbers = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+	__m256i least = _mm256_set1_epi32(INT32_MAX);
+	__m256i sums[8];
+	__m128i four;
+
+	for (int first = 0; first < ANN_CENTROIDS; first += 64)
+	{
+		sum_centroid_terms(ANN_TERM_SQUARED_DIFFERENCE, point, centroids + 2 * first, pairs, sums);
+		ANN_UNROLL
+		for (int k = 0; k < 8; k++)
+		{
+			least =
+				_mm256_min_epi32(least, _mm256_or_si256(_mm256_slli_epi32(sums[k], 8), numbers));
+			numbers = _mm256_add_epi32(numbers, _mm256_set1_epi32(8));
+		}
+	}
+	four = _mm_min_epi32(_mm256_castsi256_si128(least), _mm256_extracti128_si256(least, 1));
+	four = _mm_min_epi32(four, _mm_unpackhi_epi64(four, four));
+	return _mm_cvtsi128_si32(_mm_min_epi32(four, _mm_srli_epi64(four, 32)));
+}
+
+static AVX2 void
+centroid_dots(const int16_t *query, const int8_t *centroids, int pairs, int16_t *out)
+{
+	__m256i half = _mm256_set1_epi32(1 << (ANN_CENTROID_SHIFT - 1));
+	__m256i sums[8];
+
+	for (int first = 0; first < ANN_CENTROIDS; first += 64)
+	{
+		sum_centroid_terms(ANN_TERM_PRODUCT, query, centroids + 2 * first, pairs, sums);
+		ANN_UNROLL
+		for (int k = 0; k < 8; k++)
+			sums[k] = _mm256_srai_epi32(_mm256_add_epi32(sums[k], half), ANN_CENTROID_SHIFT);
+		ANN_UNROLL
+		for (int k = 0; k < 8; k += 2, out += 16)
+			_mm256_storeu_si256(
+				(__m256i_u *) out,
+				_mm256_permute4x64_epi64(_mm256_packs_epi32(sums[k], sums[k + 1]), 0xD8));
+	}
 }
 
 /* Looks up each nibble's count, and adds those of each eight bytes to a lane. */
@@ -144,10 +357,8 @@ add_bit_counts(__m256i sums, __m256i bytes)
 {
 	__m256i table =
 		_mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
-	__m256i nibble = _mm256_set1_epi8(0x0F);
-	__m256i low = _mm256_shuffle_epi8(table, _mm256_and_si256(bytes, nibble));
-	__m256i high =
-		_mm256_shuffle_epi8(table, _mm256_and_si256(_mm256_srli_epi16(bytes, 4), nibble));
+	__m256i low = look_up(table, bytes, false);
+	__m256i high = look_up(table, bytes, true);
 
 	return _mm256_add_epi64(sums,
 							_mm256_sad_epu8(_mm256_add_epi8(low, high), _mm256_setzero_si256()));
@@ -256,8 +467,12 @@ void
 ann_simd_use_avx2_integers(AnnKernels *kernels)
 {
 	kernels->int8_dot = int8_dot;
-	kernels->query_dot = query_dot;
 	kernels->query_dots = query_dots;
+	kernels->nibble_dots = nibble_dots;
+	kernels->nibble_dot = nibble_dot;
+	kernels->bit_dots = bit_dots;
+	kernels->nearest_centroid = nearest_centroid;
+	kernels->centroid_dots = centroid_dots;
 	kernels->hamming = hamming;
 	kernels->jaccard_counts = jaccard_counts;
 	kernels->matmul = matmul;

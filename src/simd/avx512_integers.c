@@ -16,6 +16,29 @@ load(const void *bytes, uint64_t mask)
 	return _mm512_maskz_loadu_epi8(mask, bytes);
 }
 
+/* Adds up the lanes of each of "count" registers, which is one or four. */
+static ANN_SPECIALIZED AVX512 void
+store_sums(const __m512i *sums, int count, int32_t *out)
+{
+	__m512i first, second, all;
+	__m256i half;
+
+	if (count == 1)
+	{
+		*out = _mm512_reduce_add_epi32(sums[0]);
+		return;
+	}
+	first = _mm512_add_epi32(_mm512_unpacklo_epi32(sums[0], sums[1]),
+							 _mm512_unpackhi_epi32(sums[0], sums[1]));
+	second = _mm512_add_epi32(_mm512_unpacklo_epi32(sums[2], sums[3]),
+							  _mm512_unpackhi_epi32(sums[2], sums[3]));
+	all = _mm512_add_epi32(_mm512_unpacklo_epi64(first, second),
+						   _mm512_unpackhi_epi64(first, second));
+	half = _mm256_add_epi32(_mm512_castsi512_si256(all), _mm512_extracti64x4_epi64(all, 1));
+	_mm_storeu_si128((void *) out, _mm_add_epi32(_mm256_castsi256_si128(half),
+												 _mm256_extracti128_si256(half, 1)));
+}
+
 /* The instruction wants one side unsigned, so a's signs move over to b. */
 static inline AVX512 __m512i
 add_int8_products(__m512i sums, __m512i a, __m512i b)
@@ -90,12 +113,186 @@ query_dots(const int16_t *query, const int8_t *codes, int n, size_t stride, int 
 			add_four_codes(sums, query + i, codes + i, stride, ALL_LANES);
 		if (i < n)
 			add_four_codes(sums, query + i, codes + i, stride, first_lanes(n - i));
-		ANN_UNROLL
-		for (int k = 0; k < 4; k++)
-			out[k] = _mm512_reduce_add_epi32(sums[k]);
+		store_sums(sums, 4, out);
 	}
 	for (int i = 0; i < count; i++)
 		out[i] = query_dot(query, codes + i * stride, n);
+}
+
+static inline AVX512 __m512i
+load_levels(void)
+{
+	return _mm512_broadcast_i32x4(_mm_loadu_si128((const void *) ann_nibble_levels));
+}
+
+static inline AVX512 __m512i
+look_up(__m512i table, __m512i bytes, bool high)
+{
+	bytes = high ? _mm512_srli_epi16(bytes, 4) : bytes;
+	return _mm512_shuffle_epi8(table, _mm512_and_si512(bytes, _mm512_set1_epi8(0x0F)));
+}
+
+static ANN_SPECIALIZED AVX512 void
+add_nibble_codes(__m512i *sums, const int8_t *query, const uint8_t *codes, int bytes, size_t stride,
+				 int count, uint64_t mask)
+{
+	__m512i levels = _mm512_add_epi8(load_levels(), _mm512_set1_epi8(ANN_NIBBLE_BIAS));
+	__m512i low = load(query, mask), high = load(query + bytes, mask);
+
+	ANN_UNROLL
+	for (int k = 0; k < count; k++)
+	{
+		__m512i code = load(codes + k * stride, mask);
+
+		sums[k] = _mm512_dpbusd_epi32(sums[k], look_up(levels, code, false), low);
+		sums[k] = _mm512_dpbusd_epi32(sums[k], look_up(levels, code, true), high);
+	}
+}
+
+static ANN_SPECIALIZED AVX512 void
+nibble_dots_at_once(const int8_t *query, const uint8_t *codes, int bytes, size_t stride, int count,
+					int32_t *out)
+{
+	__m512i zero = _mm512_setzero_si512();
+	__m512i sums[4] = {zero, zero, zero, zero};
+	ptrdiff_t i = 0;
+
+	for (; i + 64 <= bytes; i += 64)
+		add_nibble_codes(sums, query + i, codes + i, bytes, stride, count, ALL_LANES);
+	if (i < bytes)
+		add_nibble_codes(sums, query + i, codes + i, bytes, stride, count, first_lanes(bytes - i));
+	store_sums(sums, count, out);
+}
+
+static AVX512 void
+nibble_dots(const int8_t *query, const uint8_t *codes, int bytes, size_t stride, int count,
+			int32_t *out)
+{
+	for (; count >= 4; count -= 4, codes += 4 * stride, out += 4)
+		nibble_dots_at_once(query, codes, bytes, stride, 4, out);
+	for (int i = 0; i < count; i++)
+		nibble_dots_at_once(query, codes + i * stride, bytes, 0, 1, out + i);
+}
+
+static AVX512 int32_t
+nibble_dot(const uint8_t *a, const uint8_t *b, int bytes)
+{
+	__m512i levels = load_levels(), sizes = _mm512_abs_epi8(levels);
+	__m512i low = _mm512_setzero_si512(), high = low;
+
+	for (ptrdiff_t i = 0; i < bytes; i += 64)
+	{
+		/* As in int8_dot, a's signs move over to b. */
+		uint64_t mask = first_lanes(bytes - i);
+		__m512i left = load(a + i, mask);
+		__m512i right = _mm512_xor_si512(load(b + i, mask),
+										 _mm512_and_si512(left, _mm512_set1_epi8((char) 0x88)));
+
+		low = _mm512_dpbusd_epi32(low, _mm512_maskz_mov_epi8(mask, look_up(sizes, left, false)),
+								  look_up(levels, right, false));
+		high = _mm512_dpbusd_epi32(high, _mm512_maskz_mov_epi8(mask, look_up(sizes, left, true)),
+								   look_up(levels, right, true));
+	}
+	return _mm512_reduce_add_epi32(_mm512_add_epi32(low, high));
+}
+
+/* Takes "size" bytes of each code, at most eight. */
+static ANN_SPECIALIZED AVX512 void
+add_bit_codes(__m512i *sums, const int8_t *query, const uint8_t *codes, size_t stride, int count,
+			  int size)
+{
+	__m512i values = load(query, first_lanes(8 * size));
+
+	ANN_UNROLL
+	for (int k = 0; k < count; k++)
+	{
+		uint64_t bits = 0;
+
+		memcpy(&bits, codes + k * stride, size);
+		sums[k] =
+			_mm512_dpbusd_epi32(sums[k], _mm512_set1_epi8(1), _mm512_maskz_mov_epi8(bits, values));
+	}
+}
+
+static ANN_SPECIALIZED AVX512 void
+bit_dots_at_once(const int8_t *query, const uint8_t *codes, int bytes, size_t stride, int count,
+				 int32_t *out)
+{
+	__m512i zero = _mm512_setzero_si512();
+	__m512i sums[4] = {zero, zero, zero, zero};
+	ptrdiff_t i = 0;
+
+	for (; i + 8 <= bytes; i += 8)
+		add_bit_codes(sums, query + 8 * i, codes + i, stride, count, 8);
+	for (; i + 4 <= bytes; i += 4)
+		add_bit_codes(sums, query + 8 * i, codes + i, stride, count, 4);
+	for (; i < bytes; i++)
+		add_bit_codes(sums, query + 8 * i, codes + i, stride, count, 1);
+	store_sums(sums, count, out);
+}
+
+static AVX512 void
+bit_dots(const int8_t *query, const uint8_t *codes, int bytes, size_t stride, int count,
+		 int32_t *out)
+{
+	for (; count >= 4; count -= 4, codes += 4 * stride, out += 4)
+		bit_dots_at_once(query, codes, bytes, stride, 4, out);
+	for (int i = 0; i < count; i++)
+		bit_dots_at_once(query, codes + i * stride, bytes, 0, 1, out + i);
+}
+
+/* Gives each of 16 registers the sums for 16 centroids. */
+static ANN_SPECIALIZED AVX512 void
+sum_centroid_terms(AnnTerm term, const int16_t *point, const int8_t *centroids, int pairs,
+				   __m512i *sums)
+{
+	ANN_UNROLL
+	for (int k = 0; k < 16; k++)
+		sums[k] = _mm512_setzero_si512();
+	for (int pair = 0; pair < pairs; pair++)
+	{
+		__m512i two = _mm512_set1_epi32(ann_four_bytes(point + 2 * pair));
+
+		ANN_UNROLL
+		for (int k = 0; k < 16; k++, centroids += 32)
+		{
+			__m512i words = _mm512_cvtepi8_epi16(_mm256_loadu_si256((const void *) centroids));
+			__m512i difference = _mm512_sub_epi16(words, two);
+
+			sums[k] = term == ANN_TERM_PRODUCT
+						  ? _mm512_dpwssd_epi32(sums[k], words, two)
+						  : _mm512_dpwssd_epi32(sums[k], difference, difference);
+		}
+	}
+}
+
+static AVX512 int32_t
+nearest_centroid(const int16_t *point, const int8_t *centroids, int pairs)
+{
+	__m512i numbers = _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
+	__m512i least = _mm512_set1_epi32(INT32_MAX);
+	__m512i sums[16];
+
+	sum_centroid_terms(ANN_TERM_SQUARED_DIFFERENCE, point, centroids, pairs, sums);
+	ANN_UNROLL
+	for (int k = 0; k < 16; k++)
+		least = _mm512_min_epi32(
+			least, _mm512_or_si512(_mm512_slli_epi32(sums[k], 8), _mm512_set1_epi32(16 * k)));
+	return _mm512_reduce_min_epi32(_mm512_or_si512(least, numbers));
+}
+
+static AVX512 void
+centroid_dots(const int16_t *query, const int8_t *centroids, int pairs, int16_t *out)
+{
+	__m512i half = _mm512_set1_epi32(1 << (ANN_CENTROID_SHIFT - 1));
+	__m512i sums[16];
+
+	sum_centroid_terms(ANN_TERM_PRODUCT, query, centroids, pairs, sums);
+	ANN_UNROLL
+	for (int k = 0; k < 16; k++)
+		_mm256_storeu_si256((void *) (out + 16 * k),
+							_mm512_cvtsepi32_epi16(_mm512_srai_epi32(
+								_mm512_add_epi32(sums[k], half), ANN_CENTROID_SHIFT)));
 }
 
 /* Looks up each nibble's count: not every CPU with VNNI has VPOPCNTDQ. */
@@ -104,10 +301,8 @@ add_bit_counts(__m512i sums, __m512i bytes)
 {
 	__m512i table =
 		_mm512_broadcast_i32x4(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
-	__m512i nibble = _mm512_set1_epi8(0x0F);
-	__m512i low = _mm512_shuffle_epi8(table, _mm512_and_si512(bytes, nibble));
-	__m512i high =
-		_mm512_shuffle_epi8(table, _mm512_and_si512(_mm512_srli_epi16(bytes, 4), nibble));
+	__m512i low = look_up(table, bytes, false);
+	__m512i high = look_up(table, bytes, true);
 
 	return _mm512_add_epi64(sums,
 							_mm512_sad_epu8(_mm512_add_epi8(low, high), _mm512_setzero_si512()));
@@ -190,8 +385,12 @@ void
 ann_simd_use_avx512_integers(AnnKernels *kernels)
 {
 	kernels->int8_dot = int8_dot;
-	kernels->query_dot = query_dot;
 	kernels->query_dots = query_dots;
+	kernels->nibble_dots = nibble_dots;
+	kernels->nibble_dot = nibble_dot;
+	kernels->bit_dots = bit_dots;
+	kernels->nearest_centroid = nearest_centroid;
+	kernels->centroid_dots = centroid_dots;
 	kernels->hamming = hamming;
 	kernels->jaccard_counts = jaccard_counts;
 	kernels->matmul = matmul;

@@ -320,6 +320,81 @@ query_dots(const int16_t *query, const int8_t *codes, int n, size_t stride, int 
 }
 
 static void
+nibble_dots(const int8_t *query, const uint8_t *codes, int bytes, size_t stride, int count,
+			int32_t *out)
+{
+	for (int k = 0; k < count; k++, codes += stride)
+	{
+		int32_t sum = 0;
+
+		for (int i = 0; i < bytes; i++)
+			sum += query[i] * (ann_nibble_levels[codes[i] & 15] + ANN_NIBBLE_BIAS) +
+				   query[bytes + i] * (ann_nibble_levels[codes[i] >> 4] + ANN_NIBBLE_BIAS);
+		out[k] = sum;
+	}
+}
+
+static int32_t
+nibble_dot(const uint8_t *a, const uint8_t *b, int bytes)
+{
+	int32_t sum = 0;
+
+	for (int i = 0; i < bytes; i++)
+		sum += ann_nibble_levels[a[i] & 15] * ann_nibble_levels[b[i] & 15] +
+			   ann_nibble_levels[a[i] >> 4] * ann_nibble_levels[b[i] >> 4];
+	return sum;
+}
+
+static void
+bit_dots(const int8_t *query, const uint8_t *codes, int bytes, size_t stride, int count,
+		 int32_t *out)
+{
+	for (int k = 0; k < count; k++, codes += stride)
+	{
+		int32_t sum = 0;
+
+		for (int i = 0; i < bytes; i++)
+		{
+			ANN_UNROLL
+			for (int bit = 0; bit < 8; bit++)
+				sum += query[8 * i + bit] * ((codes[i] >> bit) & 1);
+		}
+		out[k] = sum;
+	}
+}
+
+static int32_t
+nearest_centroid(const int16_t *point, const int8_t *centroids, int pairs)
+{
+	int32_t sums[ANN_CENTROIDS] = {0};
+	int32_t least = INT32_MAX;
+
+	for (int pair = 0; pair < pairs; pair++, point += 2)
+		for (int c = 0; c < ANN_CENTROIDS; c++, centroids += 2)
+		{
+			int16_t first = (int16_t) (point[0] - centroids[0]);
+			int16_t second = (int16_t) (point[1] - centroids[1]);
+
+			sums[c] += (uint16_t) (first * first) + (uint16_t) (second * second);
+		}
+	for (int c = 0; c < ANN_CENTROIDS; c++)
+		least = sums[c] * ANN_CENTROIDS + c < least ? sums[c] * ANN_CENTROIDS + c : least;
+	return least;
+}
+
+static void
+centroid_dots(const int16_t *query, const int8_t *centroids, int pairs, int16_t *out)
+{
+	int32_t sums[ANN_CENTROIDS] = {0};
+
+	for (int pair = 0; pair < pairs; pair++, query += 2)
+		for (int c = 0; c < ANN_CENTROIDS; c++, centroids += 2)
+			sums[c] += query[0] * centroids[0] + query[1] * centroids[1];
+	for (int c = 0; c < ANN_CENTROIDS; c++)
+		out[c] = (int16_t) ((sums[c] + (1 << (ANN_CENTROID_SHIFT - 1))) >> ANN_CENTROID_SHIFT);
+}
+
+static void
 multiply_tile(const int8_t *const *a, const int32_t *start, const int8_t *panel, int stride,
 			  int32_t *out, size_t out_stride)
 {
@@ -363,9 +438,11 @@ matmul(const int8_t *a, int a_rows, const void *packed, int b_rows, int stride, 
 		.half_cosine = half_cosine, .half_to_float = half_to_float,                                \
 		.float_to_half = float_to_half, .hamming = hamming, .jaccard_counts = jaccard_counts,      \
 		.max_abs = max_abs, .round_to_int8 = round_to_int8, .round_to_int16 = round_to_int16,      \
-		.int8_to_float = int8_to_float, .int8_dot = int8_dot, .query_dot = query_dot,              \
-		.query_dots = query_dots, .query_l1 = query_l1, .flip_signs = flip_signs,                  \
-		.hadamard = hadamard, .matmul_pack = ann_matmul_pack, .matmul = matmul                     \
+		.int8_to_float = int8_to_float, .int8_dot = int8_dot, .nibble_dots = nibble_dots,          \
+		.nibble_dot = nibble_dot, .bit_dots = bit_dots, .nearest_centroid = nearest_centroid,      \
+		.centroid_dots = centroid_dots, .query_dots = query_dots, .query_l1 = query_l1,            \
+		.flip_signs = flip_signs, .hadamard = hadamard, .matmul_pack = ann_matmul_pack,            \
+		.matmul = matmul                                                                           \
 	}
 
 const AnnKernels ann_portable_kernels = PORTABLE_KERNELS;

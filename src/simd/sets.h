@@ -73,7 +73,7 @@ ann_scaled_int8s(const int8_t *values, float scale)
 }
 
 static inline int32_t
-ann_four_bytes(const int8_t *bytes)
+ann_four_bytes(const void *bytes)
 {
 	int32_t four;
 

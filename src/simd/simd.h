@@ -54,6 +54,26 @@ ann_matmul_packed_size(int b_rows, int stride)
 	return groups * ANN_MATMUL_GROUP * (size_t) stride;
 }
 
+/*
+ * What the 16 values of a nibble stand for: the levels that fit a bell curve
+ * best (Lloyd-Max), with the top bit as the sign.  Stored codes depend on these.
+ */
+static const int8_t ann_nibble_levels[16] = {3,  9,  15,  22,  29,  37,  48,  63,
+											 -3, -9, -15, -22, -29, -37, -48, -63};
+
+/* x86 multiplies unsigned bytes by signed ones, so nibble_dots adds this to each level. */
+#define ANN_NIBBLE_BIAS 64
+
+/*
+ * A subspace has so many centroids, of up to so many pairs of dimensions.  They
+ * are laid out as int8_t[pairs][ANN_CENTROIDS][2].
+ */
+#define ANN_CENTROIDS 256
+#define ANN_CENTROID_MAX_PAIRS 32
+
+/* centroid_dots divides by two to this power. */
+#define ANN_CENTROID_SHIFT 7
+
 typedef struct AnnKernels
 {
 	const char *name; /* "portable", "avx2", "avx512" or "neon" */
@@ -98,12 +118,37 @@ typedef struct AnnKernels
 	int32_t (*int8_dot)(const int8_t *a, const int8_t *b, int n);
 
 	/*
-	 * A query against one code, or against "count" codes that start "stride"
-	 * bytes apart.  The query's absolute values must add up to less than 2^24.
+	 * A query against "count" codes that start "stride" bytes apart.  The query's
+	 * absolute values must add up to less than 2^24.
 	 */
-	int32_t (*query_dot)(const int16_t *query, const int8_t *code, int n);
 	void (*query_dots)(const int16_t *query, const int8_t *codes, int n, size_t stride, int count,
 					   int32_t *out);
+
+	/*
+	 * The same for codes of two levels a byte, each raised by ANN_NIBBLE_BIAS.  The
+	 * low nibble of byte i meets query[i], and the high one query[bytes + i].
+	 */
+	void (*nibble_dots)(const int8_t *query, const uint8_t *codes, int bytes, size_t stride,
+						int count, int32_t *out);
+
+	/* The product of two such codes, with no bias. */
+	int32_t (*nibble_dot)(const uint8_t *a, const uint8_t *b, int bytes);
+
+	/* For each code, the sum of those query[i] for which bit i % 8 of byte i / 8 is set. */
+	void (*bit_dots)(const int8_t *query, const uint8_t *codes, int bytes, size_t stride, int count,
+					 int32_t *out);
+
+	/*
+	 * The least of squared distance * ANN_CENTROIDS + number, over all centroids.
+	 * The point's values lie within +-127.
+	 */
+	int32_t (*nearest_centroid)(const int16_t *point, const int8_t *centroids, int pairs);
+
+	/*
+	 * A query's product with each centroid, shifted and rounded half up.  The
+	 * query's absolute values must add up to less than 2^15.
+	 */
+	void (*centroid_dots)(const int16_t *query, const int8_t *centroids, int pairs, int16_t *out);
 
 	/* The L1 distance from a query to scale * code. */
 	float (*query_l1)(const float *query, const int8_t *code, float scale, int n);

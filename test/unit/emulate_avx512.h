@@ -108,6 +108,18 @@ _mm512_cvtepi8_epi32(simde__m128i v)
 }
 #endif
 
+#ifndef _mm512_srai_epi32
+static inline simde__m512i
+_mm512_srai_epi32(simde__m512i v, int bits)
+{
+	Lanes lanes = {.m512i = v};
+
+	for (int i = 0; i < 16; i++)
+		lanes.int32s[i] >>= bits;
+	return lanes.m512i;
+}
+#endif
+
 #ifndef _mm512_cvtepi32_ps
 static inline simde__m512
 _mm512_cvtepi32_ps(simde__m512i v)
@@ -164,6 +176,17 @@ _mm512_reduce_add_epi32(simde__m512i v)
 
 	for (int i = 1; i < 16; i++)
 		lanes.int32s[0] += lanes.int32s[i];
+	return lanes.int32s[0];
+}
+
+#undef _mm512_reduce_min_epi32
+static inline int32_t
+_mm512_reduce_min_epi32(simde__m512i v)
+{
+	Lanes lanes = {.m512i = v};
+
+	for (int i = 1; i < 16; i++)
+		lanes.int32s[0] = lanes.int32s[i] < lanes.int32s[0] ? lanes.int32s[i] : lanes.int32s[0];
 	return lanes.int32s[0];
 }
 

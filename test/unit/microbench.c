@@ -10,7 +10,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "quant/codec.h"
+#include "quant/pq.h"
 #include "unit.h"
 
 #define ROWS 32
@@ -18,13 +18,15 @@
 #define MOST_DIMS 1536
 #define REPEATS 50
 
+static const int all_dims[] = {100, 128, 384, 768, MOST_DIMS};
+
 static AnnCodec codec;
 static _Alignas(64) float points[ROWS][MOST_DIMS];
-static _Alignas(64) float centre[MOST_DIMS];
+static _Alignas(64) float centre[70 * MOST_DIMS]; /* or a codebook */
 static _Alignas(64) float scratch[MOST_DIMS];
 static _Alignas(64) uint16_t halves[ROWS][MOST_DIMS];
 static _Alignas(64) char codes[ROWS * (sizeof(AnnCodeHeader) + MOST_DIMS)];
-static _Alignas(64) char probe_space[4 * MOST_DIMS];
+static _Alignas(64) char probe_space[70 * MOST_DIMS];
 static _Alignas(64) int8_t leaf[LEAF_ROWS * MOST_DIMS];
 static _Alignas(64) int8_t packed[LEAF_ROWS * MOST_DIMS];
 static _Alignas(64) int32_t gram[LEAF_ROWS * LEAF_ROWS];
@@ -33,10 +35,10 @@ static AnnScore scores[ROWS];
 /* As badly aligned as palloc may leave it. */
 static AnnProbe *const probe = (AnnProbe *) (probe_space + 8);
 
-static AnnCodeHeader *
+static void *
 code_of(int row)
 {
-	return (AnnCodeHeader *) (codes + row * codec.code_size);
+	return codes + row * codec.code_size;
 }
 
 static int
@@ -157,10 +159,12 @@ best_time(const Benchmark *benchmark)
 }
 
 static void
-set_up(int dims)
+set_up(AnnQuantizer quantizer, int dims)
 {
-	ann_codec_init(&codec, ANN_METRIC_L2, ANN_QUANTIZER_SQ8, dims, 1);
+	ann_codec_init(&codec, ANN_METRIC_L2, quantizer, dims, 1);
 	fill_normal(centre, dims);
+	if (quantizer == ANN_QUANTIZER_PQ)
+		ann_pq_seed_codebook(&codec, NULL, centre);
 	for (int row = 0; row < ROWS; row++)
 	{
 		fill_normal(points[row], dims);
@@ -171,24 +175,37 @@ set_up(int dims)
 	run_pack();
 }
 
+static void
+print_row(const char *prefix, AnnQuantizer quantizer, const Benchmark *benchmark)
+{
+	printf("\n%-7s%-20s", prefix, benchmark->name);
+	for (int d = 0; d < lengthof(all_dims); d++)
+	{
+		set_up(quantizer, all_dims[d]);
+		printf("%9.2f", best_time(benchmark));
+	}
+}
+
 int
 main(int argc, char **argv)
 {
-	static const int dims[] = {100, 128, 384, 768, MOST_DIMS};
-	static const Benchmark benchmarks[] = {
+	static const Benchmark kernels[] = {
 		{"l2_squared", run_l2, NULL, 1024},
 		{"cosine", run_cosine, NULL, 1024},
 		{"half_l2_squared", run_half_l2, NULL, 1024},
 		{"hamming", run_hamming, NULL, 1024},
 		{"rotate", run_rotate, NULL, 128},
-		{"encode", run_encode, NULL, 128},
-		{"prepare", run_prepare, NULL, 128},
-		{"score", run_score, NULL, 1024},
-		{"score_run, a code", NULL, run_score_run, 1024},
-		{"link_distance", run_link_distance, NULL, 1024},
 		{"matmul_pack, a row", NULL, run_pack, LEAF_ROWS},
 		{"matmul, an output", NULL, run_matmul, LEAF_ROWS * LEAF_ROWS},
 	};
+	static const Benchmark codecs[] = {
+		{"encode", run_encode, NULL, 32},
+		{"prepare", run_prepare, NULL, 32},
+		{"score", run_score, NULL, 1024},
+		{"score_run, a code", NULL, run_score_run, 1024},
+	};
+	static const Benchmark link = {"link_distance", run_link_distance, NULL, 1024};
+	static const char *const names[] = {[ANN_QUANTIZER_SQ8] = "sq8", "sq4", "binary", "pq"};
 
 	for (int cap = ANN_SIMD_PORTABLE; cap <= ANN_SIMD_AVX512; cap++)
 	{
@@ -199,17 +216,17 @@ main(int argc, char **argv)
 	for (int i = 0; i < lengthof(leaf); i++)
 		leaf[i] = (int8_t) random_between(-ANN_MATMUL_MAX, ANN_MATMUL_MAX);
 
-	printf("%-8s ns; dims:  ", ann_kernels.name);
-	for (int d = 0; d < lengthof(dims); d++)
-		printf("%9d", dims[d]);
-	for (int i = 0; i < lengthof(benchmarks); i++)
+	printf("%-15s ns; dims:  ", ann_kernels.name);
+	for (int d = 0; d < lengthof(all_dims); d++)
+		printf("%9d", all_dims[d]);
+	for (int i = 0; i < lengthof(kernels); i++)
+		print_row("", ANN_QUANTIZER_SQ8, &kernels[i]);
+	for (AnnQuantizer quantizer = ANN_QUANTIZER_SQ8; quantizer <= ANN_QUANTIZER_PQ; quantizer++)
 	{
-		printf("\n%-20s", benchmarks[i].name);
-		for (int d = 0; d < lengthof(dims); d++)
-		{
-			set_up(dims[d]);
-			printf("%9.2f", best_time(&benchmarks[i]));
-		}
+		for (int i = 0; i < lengthof(codecs); i++)
+			print_row(names[quantizer], quantizer, &codecs[i]);
+		if (!ann_quantizer_steers(quantizer))
+			print_row(names[quantizer], quantizer, &link);
 	}
 	printf("\n");
 	return 0;

@@ -49,13 +49,22 @@ for_every_codec(void (*check)(void))
 	static const int dims[] = {1, 2, 3, 7, 16, 33, 100, 128, 768, 1023, 16000};
 
 	for (AnnMetric metric = ANN_METRIC_L2; metric <= ANN_METRIC_L1; metric++)
-		for (AnnQuantizer quantizer = ANN_QUANTIZER_NONE; quantizer <= ANN_QUANTIZER_SQ8;
+		for (AnnQuantizer quantizer = ANN_QUANTIZER_NONE; quantizer <= ANN_QUANTIZER_SQ4;
 			 quantizer++)
 			for (int d = 0; d < lengthof(dims); d++)
 			{
+				if (ann_codec_refusal(metric, quantizer, dims[d], 0))
+					continue;
 				use_codec(metric, quantizer, dims[d]);
 				check();
 			}
+}
+
+/* How many times the error of sq8 is to be expected. */
+static double
+coarseness(void)
+{
+	return codec.quantizer == ANN_QUANTIZER_SQ4 ? 12 : 1;
 }
 
 static float
@@ -232,10 +241,11 @@ check_tightness(void)
 		key = operator_key(&query, &row);
 		size = fmax(fabs(key), 1);
 		CHECK(score.estimate - score.lower <=
-				  1.1 * worst_case_gap(key) + 12 * ann_sum_roundings(codec.dims) * ROUNDING * size,
+				  (codec.quantizer == ANN_QUANTIZER_SQ4 ? 1.5 : 1.1) * worst_case_gap(key) +
+					  12 * ann_sum_roundings(codec.dims) * ROUNDING * size,
 			  "%s: %g, %g, %g", description, score.estimate, score.lower, worst_case_gap(key));
-		CHECK(fabs(score.estimate - key) <= 0.02 * size, "%s: %g for %g", description,
-			  score.estimate, key);
+		CHECK(fabs(score.estimate - key) <= 0.02 * coarseness() * size, "%s: %g for %g",
+			  description, score.estimate, key);
 	}
 }
 
@@ -251,6 +261,9 @@ check_likely_bound(Shape shape)
 {
 	const int trials = 1000;
 	int beyond_three = 0, beyond_one = 0;
+
+	/* The bound of sq4 also allows for rounding the query to bytes. */
+	int least_beyond_one = codec.quantizer == ANN_QUANTIZER_SQ4 ? trials / 20 : trials / 10;
 
 	memset(&centre, 0, sizeof(centre));
 	for (int trial = 0; trial < trials;)
@@ -272,7 +285,7 @@ check_likely_bound(Shape shape)
 
 	/* No error lies along the row, so less is expected where the query leans that way. */
 	if (codec.metric != ANN_METRIC_IP && shape != SHAPE_INTEGER)
-		CHECK(beyond_one >= trials / 10, "%s, shape %d: %d", description, shape, beyond_one);
+		CHECK(beyond_one >= least_beyond_one, "%s, shape %d: %d", description, shape, beyond_one);
 }
 
 static void
@@ -285,6 +298,8 @@ test_likely_bound(void)
 			for (Shape shape = 0; shape < SHAPES; shape++)
 			{
 				use_codec(metric, ANN_QUANTIZER_SQ8, dims[d]);
+				check_likely_bound(shape);
+				use_codec(metric, ANN_QUANTIZER_SQ4, dims[d]);
 				check_likely_bound(shape);
 			}
 }
@@ -309,8 +324,9 @@ check_decoding(void)
 	CHECK(distance_between(scratch, row.point) <= code->error + ROUNDING * length, "%s",
 		  description);
 	if (codec.metric != ANN_METRIC_L1)
-		CHECK(code->error <= 0.012 * distance_between(row.point, centre.point) + 1e-20, "%s",
-			  description);
+		CHECK(code->error <=
+				  0.012 * coarseness() * distance_between(row.point, centre.point) + 1e-20,
+			  "%s", description);
 
 	ann_codec_residual(&codec, code, residual);
 	ann_codec_rotate(&codec, centre.point);
@@ -376,11 +392,12 @@ check_link_distances(void)
 		encode(&query, other_code);
 		exact = exact_link_distance(row.point, query.point);
 		between_codes = ann_codec_link_distance(&codec, code, other_code);
-		CHECK(fabs(between_codes / exact - 1) < 0.03, "%s: %g for %g", description, between_codes,
-			  exact);
+		CHECK(fabs(between_codes / exact - 1) < 0.03 * coarseness(), "%s: %g for %g", description,
+			  between_codes, exact);
 		CHECK(between_codes == ann_codec_link_distance(&codec, other_code, code), "%s",
 			  description);
-		CHECK(fabs(score_for(ANN_PROBE_LINK).estimate / exact - 1) < 0.03, "%s", description);
+		CHECK(fabs(score_for(ANN_PROBE_LINK).estimate / exact - 1) < 0.03 * coarseness(), "%s",
+			  description);
 		CHECK(fabs(ann_codec_link_distance_points(&codec, row.point, query.point) / exact - 1) <
 				  0.01,
 			  "%s", description);
@@ -398,7 +415,7 @@ test_link_distances(void)
 static void
 test_origin_under_inner_product(void)
 {
-	for (AnnQuantizer quantizer = ANN_QUANTIZER_NONE; quantizer <= ANN_QUANTIZER_SQ8; quantizer++)
+	for (AnnQuantizer quantizer = ANN_QUANTIZER_NONE; quantizer <= ANN_QUANTIZER_SQ4; quantizer++)
 	{
 		float distance;
 
@@ -498,6 +515,24 @@ test_point_kinds(void)
 	for_every_codec(check_point_kinds);
 }
 
+/* No 16 fixed levels leave less than 0.0979 of a bell curve, and even ones leave 0.108. */
+static void
+test_sq4_error(void)
+{
+	const int trials = 100;
+	double sum = 0;
+
+	use_codec(ANN_METRIC_L2, ANN_QUANTIZER_SQ4, 256);
+	memset(&centre, 0, sizeof(centre));
+	for (int trial = 0; trial < trials; trial++)
+	{
+		draw(&row, NULL, SHAPE_NORMAL, 1);
+		encode(&row, code);
+		sum += code->error / sqrtf(code->residual_square);
+	}
+	CHECK(codec.code_size == 144 && sum / trials < 0.096, "%g", sum / trials);
+}
+
 static void
 test_auto(void)
 {
@@ -519,6 +554,7 @@ const UnitTest codec_tests[] = {
 	{"the origin has link distances under inner product", test_origin_under_inner_product},
 	{"any bytes score as numbers, alike in runs and alone", test_runs_of_any_bytes},
 	{"zero, tiny and huge vectors are told apart", test_point_kinds},
+	{"sq4 loses less than fixed levels would", test_sq4_error},
 	{"auto keeps floats only in few dimensions", test_auto},
 	{NULL, NULL},
 };

@@ -2,6 +2,7 @@
  * test_integers.c
  *	  The kernels that compute in integers, against exact sums.
  */
+#include <math.h>
 #include <string.h>
 
 #include "unit.h"
@@ -87,7 +88,6 @@ check_query_dots(int n, int placement)
 		for (int i = 0; i < n; i++)
 			exact += query[i] * codes[i];
 		CHECK(dots[k] == exact, "n = %d, code %d of %d", n, k, count);
-		CHECK(ann_kernels.query_dot(query, codes, n) == exact, "n = %d", n);
 	}
 }
 
@@ -95,6 +95,117 @@ static void
 test_query_dots(void)
 {
 	for_every_layout(check_query_dots);
+}
+
+static void
+check_nibble_dots(int bytes, int placement)
+{
+	int count = random_between(1, MOST_CODES);
+	int stride = bytes + random_between(0, 19);
+	bool extreme = placement == PLACEMENTS - 1;
+	int8_t *query =
+		guarded_int8s(0, placement, 2 * bytes, extreme ? FILL_LOWEST : FILL_RANDOM, 127);
+	uint8_t *codes = guarded(1, placement, (count - 1) * stride + bytes, 1);
+	int32_t *dots = guarded(2, placement, count, sizeof(int32_t));
+
+	if (extreme)
+		memset(codes, 0x77, bytes);
+	ann_kernels.nibble_dots(query, codes, bytes, stride, count, dots);
+	for (int k = 0; k < count; k++)
+	{
+		const uint8_t *code = codes + k * stride;
+		int64_t with_query = 0, with_first = 0;
+
+		for (int half = 0; half < 2; half++)
+			for (int i = 0; i < bytes; i++)
+			{
+				int64_t level = (int64_t) ann_nibble_levels[(code[i] >> 4 * half) & 15];
+
+				with_query += (level + ANN_NIBBLE_BIAS) * query[half * bytes + i];
+				with_first += level * ann_nibble_levels[(codes[i] >> 4 * half) & 15];
+			}
+		CHECK(dots[k] == with_query, "%d bytes, code %d of %d", bytes, k, count);
+		CHECK(ann_kernels.nibble_dot(codes, code, bytes) == with_first, "%d bytes", bytes);
+	}
+}
+
+static void
+test_nibble_dots(void)
+{
+	for_every_layout(check_nibble_dots);
+}
+
+static void
+check_bit_dots(int bytes, int placement)
+{
+	int count = random_between(1, MOST_CODES);
+	int stride = bytes + random_between(0, 19);
+	bool extreme = placement == PLACEMENTS - 1;
+	int8_t *query =
+		guarded_int8s(0, placement, 8 * bytes, extreme ? FILL_LOWEST : FILL_RANDOM, 127);
+	uint8_t *codes = guarded(1, placement, (count - 1) * stride + bytes, 1);
+	int32_t *dots = guarded(2, placement, count, sizeof(int32_t));
+
+	if (extreme)
+		memset(codes, 0xFF, bytes);
+	ann_kernels.bit_dots(query, codes, bytes, stride, count, dots);
+	for (int k = 0; k < count; k++, codes += stride)
+	{
+		int64_t exact = 0;
+
+		for (int i = 0; i < 8 * bytes; i++)
+			exact += query[i] * ((codes[i / 8] >> i % 8) & 1);
+		CHECK(dots[k] == exact, "%d bytes, code %d of %d", bytes, k, count);
+	}
+}
+
+static void
+test_bit_dots(void)
+{
+	for_every_layout(check_bit_dots);
+}
+
+static void
+check_centroids(int pairs, int placement, Filling filling)
+{
+	int dims = 2 * pairs;
+	int8_t *centroids = guarded_int8s(0, placement, dims * ANN_CENTROIDS, filling, 127);
+	int16_t *point = guarded(1, placement, dims, sizeof(int16_t));
+	int16_t *query = guarded(2, placement, dims, sizeof(int16_t));
+	int16_t *dots = guarded(3, placement, ANN_CENTROIDS, sizeof(int16_t));
+	double least = INFINITY;
+
+	for (int i = 0; i < dims; i++)
+	{
+		point[i] = (int16_t) -filled(filling, 127);
+		query[i] = (int16_t) filled(filling ? FILL_HIGHEST : FILL_RANDOM, INT16_MAX / dims);
+	}
+	ann_kernels.centroid_dots(query, centroids, pairs, dots);
+	for (int c = 0; c < ANN_CENTROIDS; c++)
+	{
+		double dot = 0, square = 0;
+
+		for (int i = 0; i < dims; i++)
+		{
+			double value = centroids[(i / 2 * ANN_CENTROIDS + c) * 2 + i % 2];
+
+			dot += value * query[i];
+			square += (value - point[i]) * (value - point[i]);
+		}
+		CHECK(dots[c] == floor(dot / (1 << ANN_CENTROID_SHIFT) + 0.5), "%d pairs, centroid %d",
+			  pairs, c);
+		least = fmin(least, square * ANN_CENTROIDS + c);
+	}
+	CHECK(ann_kernels.nearest_centroid(point, centroids, pairs) == least, "%d pairs", pairs);
+}
+
+static void
+test_centroids(void)
+{
+	for (int pairs = 1; pairs <= ANN_CENTROID_MAX_PAIRS; pairs++)
+		for (int placement = 0; placement < PLACEMENTS; placement++)
+			for (Filling filling = FILL_RANDOM; filling <= FILL_LOWEST; filling++)
+				check_centroids(pairs, placement, filling);
 }
 
 static void
@@ -208,6 +319,9 @@ test_matmul_extremes(void)
 const UnitTest integer_tests[] = {
 	{"codes multiply exactly", test_int8_dot},
 	{"queries multiply by codes exactly", test_query_dots},
+	{"nibbles multiply exactly", test_nibble_dots},
+	{"queries multiply by bits exactly", test_bit_dots},
+	{"centroids are measured exactly", test_centroids},
 	{"bits are counted exactly", test_bit_counts},
 	{"matrices of every shape multiply exactly", test_matmul_shapes},
 	{"part of a packed matrix multiplies alone", test_matmul_parts},

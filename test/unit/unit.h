@@ -26,6 +26,7 @@ extern const UnitTest float_tests[];
 extern const UnitTest integer_tests[];
 extern const UnitTest rotation_tests[];
 extern const UnitTest codec_tests[];
+extern const UnitTest steering_tests[];
 
 /* The arguments after the condition describe the case, as for printf. */
 #define CHECK(condition, ...)                                                                      \
