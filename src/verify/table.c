@@ -149,8 +149,8 @@ scan_table(AnnVerifier *verifier, MemoryContext row_context)
 	/* That is how this scan is told to use our snapshot.  It ends the table scan itself. */
 	info->ii_Concurrent = true;
 	table_index_build_scan(
-		verifier->heap, index, info, false, false, take_table_row, &scan,
-		table_beginscan_strat(verifier->heap, verifier->snapshot, 0, NULL, true, false));
+		verifier->heap, index, info, true, false, take_table_row, &scan,
+		table_beginscan_strat(verifier->heap, verifier->snapshot, 0, NULL, true, true));
 }
 
 static void
