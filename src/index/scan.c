@@ -385,6 +385,7 @@ ann_scan_begin(const AnnScanRequest *request)
 	if (request->query != NULL)
 		kind = ann_value_point(store, request->query, point);
 	scan->all_tie = kind == ANN_POINT_UNDEFINED;
+	scan->ended = request->query == NULL && !isinf(request->radius);
 
 	ann_filter_init(&scan->filter, store, request->keys, request->nkeys);
 	ann_candidates_init(&scan->candidates, &scan->filter, kind == ANN_POINT_ORDINARY ? point : NULL,

@@ -48,6 +48,34 @@ windows_only_rank(const PlannerInfo *root)
 	return pathkeys_contained_in(root->sort_pathkeys, root->window_pathkeys);
 }
 
+/* The planner turns min() and max() into a subquery with LIMIT 1, and marks it only by this name.
+ */
+static bool
+stands_for_aggregate(const Query *query)
+{
+	const TargetEntry *first = query->targetList != NIL ? linitial(query->targetList) : NULL;
+
+	return first != NULL && first->resname != NULL && strcmp(first->resname, "agg_target") == 0;
+}
+
+/* An outer join makes up a row of NULLs for each one that it does not get. */
+static bool
+is_outer_joined(const PlannerInfo *root, const RelOptInfo *rel)
+{
+	Relids relids = IS_OTHER_REL(rel) ? rel->top_parent_relids : rel->relids;
+	ListCell *cell;
+
+	foreach(cell, root->join_info_list)
+	{
+		const SpecialJoinInfo *join = lfirst(cell);
+
+		if (bms_overlap(relids, join->syn_righthand) ||
+			(join->jointype == JOIN_FULL && bms_overlap(relids, join->syn_lefthand)))
+			return true;
+	}
+	return false;
+}
+
 /* Whether the query returns rows as it gets them, in the order of query_pathkeys. */
 static bool
 streams_rows(const PlannerInfo *root)
@@ -55,7 +83,7 @@ streams_rows(const PlannerInfo *root)
 	const Query *query = root->parse;
 
 	if (query->hasAggs || query->groupClause || query->groupingSets || root->hasHavingQual ||
-		query->distinctClause || query->setOperations)
+		query->distinctClause || query->setOperations || stands_for_aggregate(query))
 		return false;
 	return !query->hasWindowFuncs || windows_only_rank(root);
 }
@@ -68,12 +96,12 @@ can_evaluate_twice(Node *expr)
 }
 
 void
-ann_plan_limit(PlannerInfo *root, AnnPlan *plan)
+ann_plan_limit(PlannerInfo *root, const RelOptInfo *rel, AnnPlan *plan)
 {
 	const Query *query = root->parse;
 	const PlannerInfo *parent = root->parent_root;
 
-	if (!streams_rows(root))
+	if (!streams_rows(root) || is_outer_joined(root, rel))
 		return;
 
 	/* To see that a run of equal distances has ended takes one more row. */

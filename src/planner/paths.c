@@ -183,7 +183,7 @@ make_path(PlannerInfo *root, IndexOptInfo *index, AnnPlan *plan)
 	Path *bitmap = find_bitmap(root, rel);
 
 	plan->index = index->indexoid;
-	ann_plan_limit(root, plan);
+	ann_plan_limit(root, rel, plan);
 	ann_plan_quals(root, index, plan);
 	ann_cost_sources(index, bitmap, plan);
 

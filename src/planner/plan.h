@@ -53,7 +53,7 @@ extern void ann_plan_unpack(AnnPlan *plan, List *exprs, List *private);
 extern void ann_plan_quals(PlannerInfo *root, IndexOptInfo *index, AnnPlan *plan);
 
 /* limit.c */
-extern void ann_plan_limit(PlannerInfo *root, AnnPlan *plan);
+extern void ann_plan_limit(PlannerInfo *root, const RelOptInfo *rel, AnnPlan *plan);
 
 /* paths.c */
 extern void ann_planner_init(void);
