@@ -74,6 +74,9 @@ for group; do
 		need libc6-dev-arm64-cross test -f /usr/aarch64-linux-gnu/include/stdio.h
 		need qemu-user command -v qemu-aarch64
 		;;
+	emulation)
+		need libsimde-dev test -f /usr/include/simde/x86/avx512.h
+		;;
 	fuzz)
 		need clang command -v clang
 		need libclang-rt-dev sh -c 'ls "$(clang -print-runtime-dir)"/libclang_rt.fuzzer*'

@@ -16,7 +16,7 @@
 
 #include "quant/codec.h"
 
-/* Fewer points train a codebook that is worse than a seeded one; more gain little. */
+/* Four points a centroid already match or beat a seeded codebook. */
 #define ANN_PQ_LEAST_SAMPLE 1024
 #define ANN_PQ_FULL_SAMPLE 16384
 
