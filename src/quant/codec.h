@@ -149,7 +149,7 @@ extern void ann_codec_encode(const AnnCodec *codec, const float *point, const fl
  */
 extern void ann_codec_derive(const AnnCodec *codec, const AnnCodec *fine,
 							 const AnnCodeHeader *fine_code, const float *fine_centre,
-							 const float *codebook, uint16_t epoch, void *result, float *scratch);
+							 const float *codebook, uint16_t epoch, void *code, float *scratch);
 
 extern void ann_codec_decode(const AnnCodec *codec, const AnnCodeHeader *code, const float *centre,
 							 float *point);

@@ -4,6 +4,7 @@
  *
  * The centroids side by side are the integers of scaled.c.  A probe is a table of
  * the query's product with every centroid, so a code costs one look-up a byte.
+ * Those are plain loads with every kernel set, as gather instructions were slower.
  *
  * A code starts with 32 bits, low byte first: the epoch, then three tiny floats.
  * They are the error and the scale, as shares of the residual's length, and that

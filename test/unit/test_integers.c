@@ -187,12 +187,13 @@ check_centroids(int pairs, int placement, Filling filling)
 
 		for (int i = 0; i < dims; i++)
 		{
-			double value = centroids[(i / 2 * ANN_CENTROIDS + c) * 2 + i % 2];
+			int index = (i / 2 * ANN_CENTROIDS + c) * 2 + i % 2;
+			double value = centroids[index];
 
 			dot += value * query[i];
 			square += (value - point[i]) * (value - point[i]);
 		}
-		CHECK(dots[c] == floor(dot / (1 << ANN_CENTROID_SHIFT) + 0.5), "%d pairs, centroid %d",
+		CHECK(dots[c] == floor(ldexp(dot, -ANN_CENTROID_SHIFT) + 0.5), "%d pairs, centroid %d",
 			  pairs, c);
 		least = fmin(least, square * ANN_CENTROIDS + c);
 	}
