@@ -5,7 +5,7 @@ PGFILEDESC = "annpg - vector type and approximate nearest-neighbour indexes"
 
 OBJS = $(patsubst %.c,%.o,$(wildcard src/*.c src/*/*.c))
 DATA_built = annpg--$(EXTVERSION).sql
-EXTRA_CLEAN = vector--*.sql
+EXTRA_CLEAN = vector--*.sql diskann-classes.sql
 REGRESS := $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 REGRESS_OPTS = --load-extension=annpg
 ISOLATION := $(sort $(basename $(notdir $(wildcard test/isolation/specs/*.spec))))
@@ -35,15 +35,21 @@ override CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
 
 $(OBJS): Makefile $(wildcard src/*.h src/*/*.h)
 
-$(DATA_built): $(sort $(wildcard sql/parts/*.sql))
+SQL_PARTS = $(sort $(wildcard sql/parts/*.sql)) diskann-classes.sql
+
+$(DATA_built): $(SQL_PARTS)
 	cat $^ > $@
+
+# diskann has hnsw's classes, and pgvectorscale's default among them.
+diskann-classes.sql: sql/parts/52-vector-classes.sql sql/parts/55-key-columns.sql
+	sed -e 's/USING hnsw/USING diskann/' -e 's/CLASS vector_cosine_ops/& DEFAULT/' $^ > $@
 
 # annpg under the names that applications ask for.  See docs/migrating.md.
 COMPAT_SCRIPT = vector--0.8.6.sql
 COMPAT_FILES = $(COMPAT_SCRIPT) compat/vectorscale--0.9.0.sql $(wildcard compat/*.control)
 EXTENSION_DIR = $(DESTDIR)$(datadir)/extension
 
-$(COMPAT_SCRIPT): compat/vector.sql.in $(filter-out %-guard.sql,$(sort $(wildcard sql/parts/*.sql)))
+$(COMPAT_SCRIPT): compat/vector.sql.in $(filter-out %-guard.sql,$(SQL_PARTS))
 	cat $(filter-out $<,$^) | sed '/^-- The Makefile puts/r /dev/stdin' $< > $@
 
 .PHONY: install-compat uninstall-compat check-compat-names

@@ -30,6 +30,7 @@ _PG_init(void)
 {
 	check_for_pgvector();
 	ann_options_init();
+	ann_settings_init();
 	ann_ivfflat_init();
 	ann_planner_init();
 }

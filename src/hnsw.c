@@ -35,7 +35,7 @@ ann_hnsw_routine(void)
 	am->ambulkdelete = ann_bulk_delete;
 	am->amvacuumcleanup = ann_vacuum_cleanup;
 	am->amcostestimate = ann_cost_estimate;
-	am->amoptions = ann_parse_options;
+	am->amoptions = ann_parse_hnsw_options;
 	am->amvalidate = ann_validate;
 	am->ambeginscan = ann_begin_scan;
 	am->amrescan = ann_rescan;

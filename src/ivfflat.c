@@ -10,6 +10,7 @@
 #include "access/reloptions.h"
 #include "builder/build.h"
 #include "compat.h"
+#include "index/options.h"
 #include "methods.h"
 #include "utils/guc.h"
 #include "utils/rel.h"
@@ -34,18 +35,17 @@ static int unused_iterative_scan = 0;
 void
 ann_ivfflat_init(void)
 {
-	static const char *const no_effect = "Accepted for compatibility, and has no effect.";
 	static const char *const instead = "Use hnsw.ef_search to trade speed for recall.";
 
 	ivfflat_kind = add_reloption_kind();
-	add_int_reloption(ivfflat_kind, "lists", no_effect, 100, 1, MAX_LISTS, AccessExclusiveLock);
+	add_int_reloption(ivfflat_kind, "lists", ANN_NO_EFFECT, 100, 1, MAX_LISTS, AccessExclusiveLock);
 
-	DefineCustomIntVariable("ivfflat.probes", no_effect, instead, &unused_probes, 1, 1, MAX_LISTS,
-							PGC_USERSET, 0, NULL, NULL, NULL);
-	DefineCustomIntVariable("ivfflat.max_probes", no_effect, instead, &unused_max_probes, MAX_LISTS,
-							1, MAX_LISTS, PGC_USERSET, 0, NULL, NULL, NULL);
-	DefineCustomEnumVariable("ivfflat.iterative_scan", no_effect, NULL, &unused_iterative_scan, 0,
-							 iterative_scans, PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomIntVariable("ivfflat.probes", ANN_NO_EFFECT, instead, &unused_probes, 1, 1,
+							MAX_LISTS, PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomIntVariable("ivfflat.max_probes", ANN_NO_EFFECT, instead, &unused_max_probes,
+							MAX_LISTS, 1, MAX_LISTS, PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomEnumVariable("ivfflat.iterative_scan", ANN_NO_EFFECT, NULL, &unused_iterative_scan,
+							 0, iterative_scans, PGC_USERSET, 0, NULL, NULL, NULL);
 	MarkGUCPrefixReserved("ivfflat");
 }
 

@@ -40,7 +40,7 @@ def server(installation):
         yield cluster
 
 
-@pytest.fixture(scope="session", params=["hnsw"])
+@pytest.fixture(scope="session", params=["hnsw", "diskann"])
 def method(request):
     """Each graph access method in turn."""
     return request.param

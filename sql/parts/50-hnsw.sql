@@ -1,38 +1,15 @@
 
--- The hnsw access method
+-- The hnsw and diskann access methods
 
 CREATE FUNCTION hnswhandler(internal) RETURNS index_am_handler
 	AS 'MODULE_PATHNAME', 'ann_hnsw_handler' LANGUAGE C;
 CREATE ACCESS METHOD hnsw TYPE INDEX HANDLER hnswhandler;
 COMMENT ON ACCESS METHOD hnsw IS 'graph index for nearest-neighbour search';
 
-CREATE OPERATOR CLASS vector_l2_ops FOR TYPE vector USING hnsw AS
-	OPERATOR 1 <-> (vector, vector) FOR ORDER BY pg_catalog.float_ops,
-	FUNCTION 1 l2_distance(vector, vector);
-CREATE OPERATOR CLASS vector_ip_ops FOR TYPE vector USING hnsw AS
-	OPERATOR 1 <#> (vector, vector) FOR ORDER BY pg_catalog.float_ops,
-	FUNCTION 1 vector_negative_inner_product(vector, vector),
-	FUNCTION 2 inner_product(vector, vector);
-CREATE OPERATOR CLASS vector_cosine_ops FOR TYPE vector USING hnsw AS
-	OPERATOR 1 <=> (vector, vector) FOR ORDER BY pg_catalog.float_ops,
-	FUNCTION 1 cosine_distance(vector, vector);
-CREATE OPERATOR CLASS vector_l1_ops FOR TYPE vector USING hnsw AS
-	OPERATOR 1 <+> (vector, vector) FOR ORDER BY pg_catalog.float_ops,
-	FUNCTION 1 l1_distance(vector, vector);
-
-CREATE OPERATOR CLASS halfvec_l2_ops FOR TYPE halfvec USING hnsw AS
-	OPERATOR 1 <-> (halfvec, halfvec) FOR ORDER BY pg_catalog.float_ops,
-	FUNCTION 1 l2_distance(halfvec, halfvec);
-CREATE OPERATOR CLASS halfvec_ip_ops FOR TYPE halfvec USING hnsw AS
-	OPERATOR 1 <#> (halfvec, halfvec) FOR ORDER BY pg_catalog.float_ops,
-	FUNCTION 1 halfvec_negative_inner_product(halfvec, halfvec),
-	FUNCTION 2 inner_product(halfvec, halfvec);
-CREATE OPERATOR CLASS halfvec_cosine_ops FOR TYPE halfvec USING hnsw AS
-	OPERATOR 1 <=> (halfvec, halfvec) FOR ORDER BY pg_catalog.float_ops,
-	FUNCTION 1 cosine_distance(halfvec, halfvec);
-CREATE OPERATOR CLASS halfvec_l1_ops FOR TYPE halfvec USING hnsw AS
-	OPERATOR 1 <+> (halfvec, halfvec) FOR ORDER BY pg_catalog.float_ops,
-	FUNCTION 1 l1_distance(halfvec, halfvec);
+CREATE FUNCTION diskann_amhandler(internal) RETURNS index_am_handler
+	AS 'MODULE_PATHNAME', 'ann_diskann_handler' LANGUAGE C;
+CREATE ACCESS METHOD diskann TYPE INDEX HANDLER diskann_amhandler;
+COMMENT ON ACCESS METHOD diskann IS 'graph index for data that is larger than memory';
 
 -- The planner has to be told that a distance may mean a trip to TOAST.
 

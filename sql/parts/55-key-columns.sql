@@ -1,5 +1,6 @@
 
 -- Classes for the columns that follow the vector.  Strategies 1 to 5 are btree's.
+-- The Makefile repeats them for diskann.
 
 CREATE OPERATOR FAMILY integer_ops USING hnsw;
 CREATE OPERATOR CLASS int2_ops DEFAULT FOR TYPE int2 USING hnsw FAMILY integer_ops AS

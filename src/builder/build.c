@@ -29,6 +29,8 @@ ann_build_phase_name(int64 phase)
 			return "writing nodes";
 		case ANN_PHASE_MAP:
 			return "mapping rows to nodes";
+		case ANN_PHASE_STEERING:
+			return "deriving steering codes";
 		case ANN_PHASE_CHOOSE_EDGES:
 			return "choosing edges";
 		case ANN_PHASE_WRITE_EDGES:
@@ -85,6 +87,7 @@ ann_build_as_member(AnnTeam *team)
 	run_phase(&build, ann_build_partition);
 	run_phase(&build, ann_build_cluster);
 	run_phase(&build, ann_build_load);
+	run_phase(&build, ann_build_steering);
 	run_phase(&build, ann_build_link);
 
 	MemoryContextSwitchTo(caller);

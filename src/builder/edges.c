@@ -80,7 +80,7 @@ create_spill(Linker *linker)
 	size_t buffers = Min(working_memory(linker) / 4, 8 * 1024 * 1024);
 	size_t node_size = ann_pool_size(linker->rule.degree / 2 + 1) +
 					   ann_pool_size(reverse_edges_kept(linker)) +
-					   linker->build->store->links.record_size;
+					   linker->build->store->links[0].record_size;
 	int fitting_bits = pg_leftmost_one_pos64(working_memory(linker) / node_size);
 
 	linker->bucket_bits = pg_leftmost_one_pos32(MIN_RANGE);
@@ -181,7 +181,7 @@ static void
 join_range(Linker *linker, char *records)
 {
 	AnnStore *store = linker->build->store;
-	size_t size = store->links.record_size;
+	size_t size = store->links[0].record_size;
 
 	ann_pools_clear(&linker->own, linker->count);
 	ann_pools_clear(&linker->reverse, linker->count);
@@ -211,7 +211,7 @@ write_edges(Linker *linker)
 {
 	AnnTeam *team = linker->build->team;
 	uint32 largest = Min(linker->members, (uint32) 1 << linker->range_bits);
-	char *records = palloc((size_t) largest * linker->build->store->links.record_size);
+	char *records = palloc((size_t) largest * linker->build->store->links[0].record_size);
 	uint32 range;
 
 	ann_team_begin_phase(team, ANN_PHASE_WRITE_EDGES, linker->members);
@@ -252,8 +252,9 @@ link_layer(AnnBuild *build, int layer, uint32 members)
 	Linker linker = {.build = build, .layer = layer, .members = members};
 
 	linker.cache = ann_code_cache_create(build->store, layer, build->team->memory / 2);
-	linker.rule = (AnnEdgeRule){ann_code_cache_measurer(linker.cache),
-								ann_layer_degree(build->store, layer), ann_layer_alpha(layer)};
+	linker.rule =
+		(AnnEdgeRule){ann_code_cache_measurer(linker.cache), ann_layer_degree(build->store, layer),
+					  ann_layer_alpha(build->store, layer)};
 	create_spill(&linker);
 	run_step(&linker, choose_edges);
 	run_step(&linker, write_edges);

@@ -18,6 +18,7 @@ typedef enum AnnBuildPhase
 	ANN_PHASE_CLUSTER,
 	ANN_PHASE_LOAD,
 	ANN_PHASE_MAP,
+	ANN_PHASE_STEERING,
 	ANN_PHASE_CHOOSE_EDGES,
 	ANN_PHASE_WRITE_EDGES,
 	ANN_PHASE_CONNECT
@@ -76,6 +77,9 @@ extern void ann_build_cluster(AnnBuild *build);
 
 /* nodes.c */
 extern void ann_build_load(AnnBuild *build);
+
+/* steering.c */
+extern void ann_build_steering(AnnBuild *build);
 
 /* edges.c */
 extern void ann_build_link(AnnBuild *build);

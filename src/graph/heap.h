@@ -97,6 +97,19 @@ ann_heap_pop(AnnHeap *heap)
 	return least;
 }
 
+/* Copy up to "room" of the least items, in order, and return their number. */
+static inline int
+ann_heap_peek(AnnHeap *heap, AnnRanked *items, int room)
+{
+	int count = (int) Min((uint32) room, heap->count);
+
+	for (int i = 0; i < count; i++)
+		items[i] = ann_heap_pop(heap);
+	for (int i = 0; i < count; i++)
+		ann_heap_push(heap, items[i]);
+	return count;
+}
+
 /*
  * Use the heap to keep the "size" least items offered.  They are stored
  * complemented, so that the greatest of them is on top.

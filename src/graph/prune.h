@@ -24,11 +24,4 @@ typedef float (*AnnPairDistance)(void *arg, const AnnCandidate *a, const AnnCand
 extern int ann_prune(AnnCandidate *candidates, int count, int degree, float alpha,
 					 AnnPairDistance pair_distance, void *arg, AnnNodeId *chosen);
 
-/* How much closer, on the scale of squares, a detour must be to replace an edge. */
-static inline float
-ann_layer_alpha(int layer)
-{
-	return layer == 0 ? 1.2f : 1.0f;
-}
-
 #endif /* ANN_PRUNE_H */

@@ -17,6 +17,9 @@
 /* Failing nodes whose lists are fetched together. */
 #define BRIDGE_BATCH 8
 
+/* Lists that are read from disk together.  More would often be read in vain. */
+#define FETCH_WIDTH 4
+
 /* A hop stops adding nodes at ANN_MAX_LINKS, but finishes the list that it is on. */
 #define MAX_HOP (2 * ANN_MAX_LINKS)
 
@@ -49,7 +52,8 @@ score_hop(AnnSearch *search, const Hop *hop)
 	search->graph->score(search->graph, hop->nodes, hop->count, scores);
 	test_nodes(search, hop->nodes, hop->count, passes);
 	for (int i = 0; i < hop->count; i++)
-		search->scored[search->nscored++] = (AnnScored){hop->nodes[i], scores[i], passes[i], false};
+		search->scored[search->nscored++] =
+			(AnnScored){hop->nodes[i], scores[i], passes[i], search->graph->refine != NULL, false};
 }
 
 /* Start at the entry point's top layer.  Allocates in the current context. */
@@ -171,6 +175,8 @@ two_hops(AnnSearch *search, AnnNodeId node, Hop *hop)
 
 		for (; prefetched < Min(nbridges, i + BRIDGE_BATCH); prefetched++)
 			graph->prefetch_links(graph, search->layer, near.targets[prefetched]);
+		if (!graph->has_links(graph, search->layer, near.targets[i]))
+			graph->fetch_links(graph, search->layer, near.targets + i, prefetched - i);
 		ann_nodeset_add(&search->bridges, near.targets[i]);
 		read_links(search, near.targets[i], &far);
 		seen += take_passing(search, &far, hop);
@@ -217,7 +223,7 @@ rank_scored(AnnSearch *search, uint32 first, AnnRanked bound, const AnnSearchGoa
 		}
 
 		for (int i = 0; i < count; i++)
-			if (search->scored[ann_ranked_number(near[i])].passes)
+			if (ann_search_ranks(search, &search->scored[ann_ranked_number(near[i])]))
 				ann_heap_keep_least(&search->best, goal->rank, near[i]);
 
 		bound = current_bound(search, goal);
@@ -230,6 +236,34 @@ rank_scored(AnnSearch *search, uint32 first, AnnRanked bound, const AnnSearchGoa
 		}
 	}
 	return bound;
+}
+
+/* The next node's list has to be read from disk, so read those that may follow with it. */
+static void
+fetch_frontier(AnnSearch *search, AnnRanked bound)
+{
+	AnnRanked next[FETCH_WIDTH];
+	AnnNodeId nodes[FETCH_WIDTH] = {0};
+	int count = ann_heap_peek(&search->frontier, next, FETCH_WIDTH);
+
+	while (count > 1 && next[count - 1] > bound)
+		count--;
+	for (int i = 0; i < count; i++)
+		nodes[i] = search->scored[ann_ranked_number(next[i])].node;
+	search->graph->fetch_links(search->graph, search->layer, nodes, count);
+}
+
+/* Score a node afresh, and return the new bound. */
+static AnnRanked
+refine(AnnSearch *search, uint32 position, const AnnSearchGoal *goal)
+{
+	AnnScored *scored = &search->scored[position];
+
+	search->graph->refine(search->graph, &scored->node, 1, &scored->score);
+	scored->rough = false;
+	if (scored->passes)
+		ann_heap_keep_least(&search->best, goal->rank, ranked_at(search, position));
+	return current_bound(search, goal);
 }
 
 AnnSearchOutcome
@@ -245,7 +279,8 @@ ann_search_run(AnnSearch *search, AnnSearchGoal goal)
 	while (frontier->count > 0 && frontier->items[0] <= bound)
 	{
 		uint32 first = search->nscored;
-		AnnScored *nearest;
+		uint32 position = ann_ranked_number(frontier->items[0]);
+		AnnScored *nearest = &search->scored[position];
 		Hop hop;
 
 		CHECK_FOR_INTERRUPTS();
@@ -255,12 +290,9 @@ ann_search_run(AnnSearch *search, AnnSearchGoal goal)
 			frontier->items[0] > ann_heap_greatest_kept(&search->best) && goal.max_stretched-- == 0)
 			break;
 
-		nearest = &search->scored[ann_ranked_number(ann_heap_pop(frontier))];
-		nearest->expanded = true;
-		if (search->two_hop)
-			two_hops(search, nearest->node, &hop);
-		else
-			one_hop(search, nearest->node, &hop);
+		if (unlikely(!search->graph->has_links(search->graph, search->layer, nearest->node)))
+			fetch_frontier(search, bound);
+		ann_heap_pop(frontier);
 
 		/* Most hops find nothing nearer than the node that is next in line. */
 		if (frontier->count > 0)
@@ -268,6 +300,18 @@ ann_search_run(AnnSearch *search, AnnSearchGoal goal)
 				search->graph, search->layer,
 				search->scored[ann_ranked_number(frontier->items[0])].node);
 
+		if (nearest->rough && search->layer == 0)
+		{
+			bound = refine(search, position, &goal);
+			if (ranked_at(search, position) > bound)
+				continue;
+		}
+
+		nearest->expanded = true;
+		if (search->two_hop)
+			two_hops(search, nearest->node, &hop);
+		else
+			one_hop(search, nearest->node, &hop);
 		score_hop(search, &hop);
 		bound = rank_scored(search, first, bound, &goal);
 	}

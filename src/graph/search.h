@@ -15,7 +15,18 @@ struct AnnGraph
 {
 	void (*read_links)(AnnGraph *graph, int layer, AnnNodeId node, AnnLinks *links);
 	void (*prefetch_links)(AnnGraph *graph, int layer, AnnNodeId node);
+
+	/* Whether a list can be had without I/O, and reading several that cannot together. */
+	bool (*has_links)(AnnGraph *graph, int layer, AnnNodeId node);
+	void (*fetch_links)(AnnGraph *graph, int layer, const AnnNodeId *nodes, int count);
+
+	/*
+	 * If "refine" is set, "score" only decides which node is next.  In layer 0, a
+	 * node is then scored again before it is expanded, and is no result until then.
+	 */
 	void (*score)(AnnGraph *graph, const AnnNodeId *nodes, int count, AnnScore *scores);
+	void (*refine)(AnnGraph *graph, const AnnNodeId *nodes, int count, AnnScore *scores);
+
 	uint32 nodes; /* about how many there are */
 	int degree;
 };
@@ -33,6 +44,7 @@ typedef struct AnnScored
 	AnnNodeId node;
 	AnnScore score;
 	bool passes;
+	bool rough; /* awaits refinement */
 	bool expanded;
 } AnnScored;
 
@@ -83,6 +95,13 @@ static inline AnnSearchGoal
 ann_beam(uint32 width)
 {
 	return (AnnSearchGoal){.rank = width, .stretch = 1.0f, .max_scored = PG_UINT32_MAX};
+}
+
+/* Whether a node may be among the results, as it is scored now. */
+static inline bool
+ann_search_ranks(const AnnSearch *search, const AnnScored *scored)
+{
+	return scored->passes && (!scored->rough || search->layer > 0);
 }
 
 extern void ann_search_begin(AnnSearch *search, AnnGraph *graph, AnnNodeId entry);

@@ -21,12 +21,12 @@
 /* The beam that takes a search to the query's surroundings, to see what passes there. */
 #define APPROACH_WIDTH 6
 
-/* The slack at the default hnsw.ef_search, for beams up to this width. */
+/* The least beam, and its slack, at the default effort. */
+#define DEFAULT_WIDTH 10
 #define DEFAULT_SLACK 0.2f
-#define SLACK_WIDTH 10
 
 /* From a query far from all the data, every node is about equally far.  This ends its walk. */
-#define STRETCHED_PER_EF 50
+#define DEFAULT_MAX_STRETCHED 2000
 
 /* Nodes that an exhaustive search lists and scores together. */
 #define EXHAUSTIVE_BATCH 256
@@ -105,13 +105,13 @@ key_origin(AnnCandidates *candidates, const AnnScored *found)
 /*
  * How much farther than its last result a walk looks, as a share of that key.
  * The nodes within it multiply as it grows, so it takes the logarithm of the
- * setting to make the work about proportional.  A wide beam needs less of it.
+ * effort to make the work about proportional.  A wide beam needs less of it.
  */
 static float
-slack_for(uint32 width, AnnMetric metric)
+slack_for(float effort, uint32 width, AnnMetric metric)
 {
-	float effort = log1pf((float) ann_ef_search / 4) / log1pf((float) ANN_DEFAULT_EF_SEARCH / 4);
-	float slack = DEFAULT_SLACK * effort * cbrtf((float) SLACK_WIDTH / Max(width, SLACK_WIDTH));
+	float slack = DEFAULT_SLACK * log1pf(DEFAULT_WIDTH * effort) / log1pf(DEFAULT_WIDTH) *
+				  cbrtf((float) DEFAULT_WIDTH / (float) Max(width, DEFAULT_WIDTH));
 
 	/* The keys of the other metrics are squares. */
 	return metric == ANN_METRIC_L1 ? slack / 2 : slack;
@@ -125,7 +125,8 @@ slack_for(uint32 width, AnnMetric metric)
 static AnnSearchOutcome
 run_walk(AnnCandidates *candidates, AnnSearch *search, uint32 rank, uint32 max_scored)
 {
-	AnnSearchGoal goal = ann_beam(Max(rank, ann_ef_search / 4));
+	float effort = ann_index_effort(candidates->store->rel);
+	AnnSearchGoal goal = ann_beam(Max(rank, (uint32) (DEFAULT_WIDTH * effort)));
 	AnnSearchOutcome outcome;
 
 	goal.max_scored = max_scored;
@@ -133,9 +134,9 @@ run_walk(AnnCandidates *candidates, AnnSearch *search, uint32 rank, uint32 max_s
 	if (outcome != ANN_SEARCH_REACHED)
 		return outcome;
 
-	goal.stretch = 1 + slack_for(goal.rank, candidates->store->codec.metric);
+	goal.stretch = 1 + slack_for(effort, goal.rank, candidates->store->codec.metric);
 	goal.origin = key_origin(candidates, last_of_best(search));
-	goal.max_stretched = STRETCHED_PER_EF * ann_ef_search;
+	goal.max_stretched = (uint32) (DEFAULT_MAX_STRETCHED * effort);
 	return ann_search_run(search, goal);
 }
 
@@ -160,7 +161,7 @@ ann_candidates_walk(AnnCandidates *candidates, bool two_hop, uint32 rank, uint32
 	candidates->queue.count = 0;
 	for (const AnnScored *scored = search->scored; scored < search->scored + search->nscored;
 		 scored++)
-		if (scored->score.lower <= candidates->beyond && scored->passes &&
+		if (scored->score.lower <= candidates->beyond && ann_search_ranks(search, scored) &&
 			!ann_nodeset_has(&candidates->taken, scored->node))
 			ann_heap_push(&candidates->queue, ann_ranked(scored->score.lower, scored->node));
 	return true;
@@ -185,7 +186,8 @@ score_all(AnnCandidates *candidates, AnnHeap *nearest, uint32 size)
 	float bound = candidates->radius;
 	AnnScorer scorer;
 
-	ann_scorer_init(&scorer, candidates->store, candidates->point, ANN_PROBE_CERTAIN);
+	ann_scorer_init(&scorer, candidates->store, &candidates->store->codec, candidates->point,
+					ANN_PROBE_CERTAIN);
 	while (cursor < end)
 	{
 		AnnNodeId nodes[EXHAUSTIVE_BATCH];
@@ -298,15 +300,10 @@ int
 ann_candidates_peek(AnnCandidates *candidates, AnnNodeId *nodes, int room)
 {
 	AnnRanked next[ANN_MAX_FETCH];
-	int count = Min((uint32) Min(room, ANN_MAX_FETCH), candidates->queue.count);
+	int count = ann_heap_peek(&candidates->queue, next, Min(room, ANN_MAX_FETCH));
 
 	for (int i = 0; i < count; i++)
-		next[i] = ann_heap_pop(&candidates->queue);
-	for (int i = 0; i < count; i++)
-	{
-		ann_heap_push(&candidates->queue, next[i]);
 		nodes[i] = ann_ranked_number(next[i]);
-	}
 	return count;
 }
 

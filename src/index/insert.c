@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "index/am.h"
+#include "index/codebook.h"
 #include "index/encode.h"
 #include "index/neighbours.h"
 #include "index/reach.h"
@@ -131,6 +132,7 @@ insert_point(AnnStore *store, const AnnTuple *tuple)
 	}
 
 	code = ann_encode_point(store, tuple->point, nearest.nodes, nearest.count);
+	ann_codebook_ensure(store);
 	node = ann_node_allocate(store, tuple->hash, &tuple->row);
 	ann_code_write(store, node, code);
 	reachable = link_node(store, graph, before.entry, node, nearest);
@@ -146,6 +148,9 @@ insert_point(AnnStore *store, const AnnTuple *tuple)
 		ann_attach_node(store, node, NULL);
 	else if (ann_node_level(node) > ann_node_level(before.entry))
 		ann_store_swap_entry(store, before.entry, node);
+
+	if (node >= before.nodes)
+		ann_codebook_grow(store, node + 1);
 	return node;
 }
 

@@ -78,8 +78,9 @@ ann_choose_neighbours(AnnStore *store, int layer, AnnNodeId node, const AnnNodeI
 	}
 
 	links->retired = false;
-	links->count = ann_prune(candidates, count, ann_layer_degree(store, layer),
-							 ann_layer_alpha(layer), pair_distance, &neighbours, links->targets);
+	links->count =
+		ann_prune(candidates, count, ann_layer_degree(store, layer), ann_layer_alpha(store, layer),
+				  pair_distance, &neighbours, links->targets);
 
 	/* Targets that share a page are then scored together. */
 	sort_nodes(links->targets, links->count);

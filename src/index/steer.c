@@ -38,7 +38,7 @@ ann_steer_init(AnnSteering *steering, const AnnScanRequest *request, AnnCandidat
 	*steering = (AnnSteering){.request = request, .candidates = candidates};
 	situation->nodes = Max(store->meta.counters.nodes, 1);
 	situation->code_size = store->codec.code_size;
-	situation->effort = (double) ann_ef_search / ANN_DEFAULT_EF_SEARCH;
+	situation->effort = ann_index_effort(store->rel);
 	situation->expected_share = Max(request->expected_share, 1 / situation->nodes);
 	situation->qual_time = request->qual_time;
 	situation->node_share = 1;

@@ -12,6 +12,9 @@
 /* Any value would do; a fixed one makes builds repeatable. */
 #define ROTATION_SEED UINT64CONST(0x616E6E7067726F74)
 
+/* With fewer dimensions, one bit for each is too coarse to steer by. */
+#define AUTO_BINARY_DIMS 256
+
 /* The declared dimensions of the first column, which a domain may have given it. */
 static int
 column_dims(Relation index, const AnnInputMethods *input)
@@ -28,42 +31,74 @@ column_dims(Relation index, const AnnInputMethods *input)
 	return typmod;
 }
 
+static void
+choose_codes(Relation index, const AnnOptions *options, AnnShape *shape)
+{
+	AnnQuantizer quantizer = options->quantizer;
+	int dims = (int) shape->dims;
+	const char *refusal;
+	AnnCodec codec;
+
+	if (quantizer == ANN_QUANTIZER_AUTO && ann_index_is_diskann(index) &&
+		dims >= AUTO_BINARY_DIMS &&
+		ann_codec_refusal(shape->metric, ANN_QUANTIZER_BINARY, dims, 0) == NULL)
+		quantizer = ANN_QUANTIZER_BINARY;
+
+	refusal = ann_codec_refusal(shape->metric, quantizer, dims, options->subvectors);
+	if (refusal != NULL)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("index \"%s\" cannot use quantizer \"%s\"",
+							   RelationGetRelationName(index), ann_quantizer_name(quantizer)),
+						errdetail_internal("%s", refusal)));
+
+	if (quantizer == ANN_QUANTIZER_PQ)
+	{
+		ann_codec_init_pq(&codec, shape->metric, dims, options->subvectors, shape->seed);
+		shape->subvectors = codec.subvectors;
+	}
+	if (ann_quantizer_steers(quantizer))
+	{
+		shape->steering = quantizer;
+		quantizer = ANN_QUANTIZER_SQ8;
+	}
+	ann_codec_init(&codec, shape->metric, quantizer, dims, shape->seed);
+	shape->quantizer = codec.quantizer;
+}
+
 void
 ann_index_shape(Relation index, AnnShape *shape)
 {
-	const AnnOptions *options = ann_index_options(index);
+	AnnOptions options = ann_index_options(index);
 	AnnDistance distance = ann_index_distance(index);
-	int dims;
-	AnnCodec codec;
 
 	if (distance.input == NULL)
 		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 						errmsg("the first column of index \"%s\" must be a vector",
 							   RelationGetRelationName(index)),
 						errhint("Put the vector first, and the columns to filter on after it.")));
-	dims = column_dims(index, distance.input);
-	if (options->ef_construction < 2 * options->m)
-		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-						errmsg("ef_construction must be at least 2 * m"),
-						errdetail("It is %d, and m is %d.", options->ef_construction, options->m)));
+	if (options.ef_construction < options.degree)
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				 errmsg("ef_construction must be at least 2 * m"),
+				 errdetail("It is %d, and m is %d.", options.ef_construction, options.degree / 2)));
 
-	ann_codec_init(&codec, distance.metric, options->quantizer, dims, ROTATION_SEED);
-	*shape = (AnnShape){.seed = codec.seed,
-						.dims = dims,
+	*shape = (AnnShape){.seed = ROTATION_SEED,
+						.dims = column_dims(index, distance.input),
 						.input = distance.input->type,
 						.metric = distance.metric,
-						.quantizer = codec.quantizer,
-						.degree = 2 * options->m};
+						.degree = options.degree,
+						.alpha = options.alpha};
 
 	/* With this slack, most of the edges that inserts add need no pruning. */
-	shape->link_capacity = shape->degree + Max(3, options->m / 2 - 1);
+	shape->link_capacity = options.degree + Max(3, Min(options.degree / 4 - 1, 7));
+	choose_codes(index, &options, shape);
 	ann_keys_shape(index, shape);
 }
 
 int
 ann_index_ef_construction(Relation index)
 {
-	return ann_index_options(index)->ef_construction;
+	return ann_index_options(index).ef_construction;
 }
 
 AnnPointKind

@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "access/genam.h"
 #include <math.h>
 
 #include "access/detoast.h"
@@ -136,10 +137,18 @@ static AnnSituation
 unfiltered_situation(const IndexOptInfo *index)
 {
 	double nodes = Max(index->tuples, 1);
+	double effort = 1;
 
+	if (!index->hypothetical)
+	{
+		Relation rel = index_open(index->indexoid, NoLock);
+
+		effort = ann_index_effort(rel);
+		index_close(rel, NoLock);
+	}
 	return (AnnSituation){.nodes = nodes,
 						  .code_size = Min(0.7 * index->pages * BLCKSZ / nodes, ANN_MAX_DIMS),
-						  .effort = (double) ann_ef_search / ANN_DEFAULT_EF_SEARCH,
+						  .effort = effort,
 						  .wanted = 1,
 						  .expected_share = 1,
 						  .node_share = 1,

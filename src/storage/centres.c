@@ -1,9 +1,10 @@
 /*
  * centres.c
- *	  The points that codes are residuals from.
+ *	  The points that codes are residuals from, and the codebooks of pq.
  *
  * Codes cannot be rewritten atomically, so a centre never changes.  When the
  * data moves away, another is appended; each code names its own by its epoch.
+ * Codebooks are kept in the same way.
  */
 #include "postgres.h"
 
@@ -18,6 +19,19 @@ uint32
 ann_centre_limit(const AnnStore *store)
 {
 	return Min(MAX_CENTRES, CENTRE_MEMORY / store->centres.record_size);
+}
+
+static const float *
+get_cached(AnnStore *store, const AnnArray *array, uint16 epoch, float **cached)
+{
+	if (*cached == NULL)
+	{
+		float *record = MemoryContextAlloc(store->context, array->record_size);
+
+		ann_array_read(store, array, epoch, record);
+		*cached = record;
+	}
+	return *cached;
 }
 
 /*
@@ -41,40 +55,53 @@ ann_centre_get(AnnStore *store, uint16 epoch)
 		store->centre_cache = cache;
 		store->centre_cache_size = size;
 	}
-	if (store->centre_cache[epoch] == NULL)
-	{
-		float *centre = MemoryContextAlloc(store->context, store->centres.record_size);
+	return get_cached(store, &store->centres, epoch, &store->centre_cache[epoch]);
+}
 
-		ann_array_read(store, ANN_FAMILY_CENTRES, &store->centres, epoch, centre);
-		store->centre_cache[epoch] = centre;
-	}
-	return store->centre_cache[epoch];
+const float *
+ann_codebook_get(AnnStore *store, uint16 epoch)
+{
+	Assert(epoch < store->meta.counters.codebooks);
+	return get_cached(store, &store->codebooks, epoch, &store->codebook_cache[epoch]);
 }
 
 /*
- * Append a centre as the given epoch, and return false if another backend took
- * that epoch first.  The centre counts only once it is whole, so what a crash
- * leaves half written is overwritten by the next attempt.
+ * Append a record as the given epoch, and return false if another backend took
+ * that epoch first.  The record counts only once it is whole, so what a crash
+ * leaves half written is overwritten by the next attempt.  "epochs" is one of the
+ * store's counters.
  */
-bool
-ann_centre_add(AnnStore *store, uint32 epoch, const float *centre)
+static bool
+add_epoch(AnnStore *store, const AnnArray *array, uint32 *epochs, uint32 epoch, const float *record)
 {
 	bool ours;
 
-	ann_array_ensure(store, ANN_FAMILY_CENTRES, &store->centres, epoch);
+	ann_array_ensure(store, array, epoch);
 
 	LockRelationForExtension(store->rel, ExclusiveLock);
 	ann_store_refresh(store);
-	ours = store->meta.counters.centres == epoch;
+	ours = *epochs == epoch;
 	if (ours)
 	{
 		Buffer meta;
 
-		ann_array_write(store, ANN_FAMILY_CENTRES, &store->centres, epoch, centre);
+		ann_array_write(store, array, epoch, record);
 		meta = ann_meta_lock(store);
-		store->meta.counters.centres++;
+		(*epochs)++;
 		ann_meta_write(store, meta);
 	}
 	UnlockRelationForExtension(store->rel, ExclusiveLock);
 	return ours;
+}
+
+bool
+ann_centre_add(AnnStore *store, uint32 epoch, const float *centre)
+{
+	return add_epoch(store, &store->centres, &store->meta.counters.centres, epoch, centre);
+}
+
+bool
+ann_codebook_add(AnnStore *store, uint32 epoch, const float *codebook)
+{
+	return add_epoch(store, &store->codebooks, &store->meta.counters.codebooks, epoch, codebook);
 }

@@ -1,6 +1,9 @@
 /*
  * codes.h
  *	  Nodes' codes, the centres that they refer to, and scoring them.
+ *
+ * Every node has a fine code, which is what "code" means alone.  An index may
+ * also keep a smaller steering code, derived from that, to order its walks.
  */
 #ifndef ANN_CODES_H
 #define ANN_CODES_H
@@ -11,28 +14,34 @@
 extern uint32 ann_centre_limit(const AnnStore *store);
 extern const float *ann_centre_get(AnnStore *store, uint16 epoch);
 extern bool ann_centre_add(AnnStore *store, uint32 epoch, const float *centre);
+extern const float *ann_codebook_get(AnnStore *store, uint16 epoch);
+extern bool ann_codebook_add(AnnStore *store, uint32 epoch, const float *codebook);
+
+/* codes.c */
+extern void ann_codes_read(AnnStore *store, const AnnNodeId *nodes, int count,
+						   AnnCodeHeader *codes);
+extern void ann_steering_read(AnnStore *store, const AnnNodeId *nodes, int count, void *codes);
+extern void ann_code_write(AnnStore *store, AnnNodeId node, const AnnCodeHeader *code);
+extern void ann_code_decode(AnnStore *store, const AnnCodeHeader *code, float *point);
+extern void ann_steering_derive(AnnStore *store, const AnnCodeHeader *code, void *steering);
 
 /* One point, prepared against each centre when a code first needs it. */
 typedef struct AnnScorer
 {
 	AnnStore *store;
+	const AnnCodec *codec; /* the store's fine or steering one */
 	const float *point;
 	AnnProbePurpose purpose;
 	MemoryContext context;
 	AnnProbe **probes; /* by epoch */
 	uint32 nprobes;
-	AnnCodeHeader *codes; /* room for a batch */
+	char *codes; /* room for a batch */
 	int batch;
 } AnnScorer;
 
-/* codes.c */
-extern void ann_codes_read(AnnStore *store, const AnnNodeId *nodes, int count,
-						   AnnCodeHeader *codes);
-extern void ann_code_write(AnnStore *store, AnnNodeId node, const AnnCodeHeader *code);
-extern void ann_code_decode(AnnStore *store, const AnnCodeHeader *code, float *point);
-
-extern void ann_scorer_init(AnnScorer *scorer, AnnStore *store, const float *point,
-							AnnProbePurpose purpose);
+/* scorer.c */
+extern void ann_scorer_init(AnnScorer *scorer, AnnStore *store, const AnnCodec *codec,
+							const float *point, AnnProbePurpose purpose);
 extern void ann_score_nodes(AnnScorer *scorer, const AnnNodeId *nodes, int count, AnnScore *scores);
 
 static inline void

@@ -20,6 +20,8 @@ typedef enum AnnFamily
 	ANN_FAMILY_CODES = 2,
 	ANN_FAMILY_CENTRES = 3,
 	ANN_FAMILY_TIDMAP = 4,
+	ANN_FAMILY_STEERING = 5,
+	ANN_FAMILY_CODEBOOKS = 6,
 	ANN_FAMILY_LINKS = 8, /* plus the layer */
 	ANN_FAMILIES = ANN_FAMILY_LINKS + ANN_MAX_LAYERS,
 
@@ -76,10 +78,13 @@ typedef struct AnnShape
 	uint32 dims;
 	uint8 input;     /* AnnInputType */
 	uint8 metric;    /* AnnMetric */
-	uint8 quantizer; /* AnnQuantizer */
+	uint8 quantizer; /* AnnQuantizer, of the fine codes */
 	uint8 ncolumns;
 	uint16 degree;        /* edges that pruning keeps in layer 0; half as many above */
 	uint16 link_capacity; /* edges that a list has room for */
+	float alpha;          /* of pruning in layer 0 */
+	uint16 steering;      /* AnnQuantizer, or 0 if fine codes steer */
+	uint16 subvectors;    /* under pq */
 	uint8 column_width[ANN_MAX_ROW_COLUMNS];
 } AnnShape;
 
@@ -98,6 +103,7 @@ typedef struct AnnCounters
 	AnnNodeId first_free;
 	uint32 free_nodes;
 	uint32 centres;
+	uint32 codebooks;
 	uint32 overflow_pages;
 	BlockNumber directory; /* its root, or 0 */
 	uint32 directory_height;
@@ -115,7 +121,6 @@ typedef struct AnnMeta
 	AnnExtent base[ANN_FAMILIES];
 	AnnCounters counters;
 	uint32 checksum; /* CRC-32C of all that comes before the counters */
-	uint32 unused;
 } AnnMeta;
 
 /* A directory page is an array of block numbers, 0 where there is no page. */

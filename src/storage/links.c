@@ -10,17 +10,11 @@
 #include "storage/change.h"
 #include "storage/links.h"
 
-static inline AnnPlace
-list_place(const AnnStore *store, int layer, AnnNodeId node)
-{
-	return ann_array_place(&store->links, ann_layer_position(node, layer));
-}
-
 /* Return the list on its page, which is left pinned and locked in *buffer. */
 static const AnnLinkRecord *
 lock_list(AnnStore *store, int layer, AnnNodeId node, int lock, Buffer *buffer)
 {
-	AnnPlace place = list_place(store, layer, node);
+	AnnPlace place = ann_array_place(&store->links[layer], ann_layer_position(node, layer));
 	const AnnLinkRecord *record;
 
 	*buffer = ann_page_read(store, ANN_FAMILY_LINKS + layer, place.page, lock);
@@ -29,16 +23,6 @@ lock_list(AnnStore *store, int layer, AnnNodeId node, int lock, Buffer *buffer)
 		ann_corrupted(store->rel, BufferGetBlockNumber(*buffer),
 					  "Node %u has %u edges, more than fit.", node, record->count);
 	return record;
-}
-
-void
-ann_links_prefetch(AnnStore *store, int layer, AnnNodeId node)
-{
-	AnnPlace place = list_place(store, layer, node);
-	const char *payload = ann_page_guess(store, ANN_FAMILY_LINKS + layer, place.page);
-
-	if (payload)
-		ann_prefetch(payload + place.offset, store->links.record_size);
 }
 
 /* Every target returned is below the store's node count. */
@@ -60,9 +44,9 @@ ann_links_read(AnnStore *store, int layer, AnnNodeId node, AnnLinks *links)
 	UnlockReleaseBuffer(buffer);
 
 	if (unlikely(highest >= store->meta.counters.nodes))
-		ann_store_check_node(store, highest,
-							 ann_directory_find(store, ANN_FAMILY_LINKS + layer,
-												list_place(store, layer, node).page));
+		ann_store_check_node(
+			store, highest,
+			ann_array_block(store, &store->links[layer], ann_layer_position(node, layer)));
 }
 
 static bool

@@ -21,7 +21,13 @@ ann_layer_degree(const AnnStore *store, int layer)
 	return layer == 0 ? store->meta.shape.degree : store->meta.shape.degree / 2;
 }
 
-extern void ann_links_prefetch(AnnStore *store, int layer, AnnNodeId node);
+/* How much closer, on the scale of squares, a detour must be to replace an edge. */
+static inline float
+ann_layer_alpha(const AnnStore *store, int layer)
+{
+	return layer == 0 ? store->meta.shape.alpha : 1.0f;
+}
+
 extern void ann_links_read(AnnStore *store, int layer, AnnNodeId node, AnnLinks *links);
 extern bool ann_links_write(AnnStore *store, int layer, AnnNodeId node, const AnnLinks *expected,
 							const AnnLinks *links);

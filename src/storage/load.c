@@ -12,6 +12,7 @@
 #include "access/xloginsert.h"
 #include "compat.h"
 #include "miscadmin.h"
+#include "storage/codes.h"
 #include "storage/load.h"
 
 /* Blocks added to the file between checks for interrupts. */
@@ -64,11 +65,16 @@ base_pages(const AnnStore *store, AnnFamily family)
 
 	if (family == ANN_FAMILY_ROWS)
 		return ann_row_pages(store);
-	if (family == ANN_FAMILY_CODES)
-		return ann_array_pages(&store->codes, nodes);
 	if (family >= ANN_FAMILY_LINKS)
-		return ann_array_pages(&store->links,
-							   ann_layer_size(nodes, (int) family - ANN_FAMILY_LINKS));
+	{
+		int layer = (int) family - ANN_FAMILY_LINKS;
+
+		return ann_array_pages(&store->links[layer], ann_layer_size(nodes, layer));
+	}
+	if (family == store->codes.family)
+		return ann_array_pages(&store->codes, nodes);
+	if (family == ANN_FAMILY_STEERING && ann_store_steers(store))
+		return ann_array_pages(&store->steering_codes, nodes);
 	return 0;
 }
 
@@ -139,22 +145,27 @@ load_rows(AnnStore *store, AnnNodeId first, int count, const AnnLoadedNode *node
 	}
 }
 
-/* Write and log "count" records, whose bytes are adjacent in "data". */
+/*
+ * Write and log "count" records, whose bytes are adjacent in "data".  Codes that
+ * share their pages with lists are loaded first, and are logged with the lists.
+ */
 static void
-load_records(AnnStore *store, AnnFamily family, const AnnArray *array, uint32 first, uint32 count,
-			 const char *data)
+load_records(AnnStore *store, const AnnArray *array, uint32 first, uint32 count, const char *data)
 {
 	size_t used = array->per_page > 0 ? array->per_page * array->record_size : ANN_PAYLOAD_SIZE;
 	size_t left = (size_t) count * array->record_size;
+	bool shared = array->family == ANN_FAMILY_LINKS && store->codes.family == ANN_FAMILY_LINKS;
+	bool are_codes = array == &store->codes;
 
 	for (AnnPlace place = ann_array_place(array, first); left > 0;
-		 place = (AnnPlace){place.page + 1, 0})
+		 place = (AnnPlace){place.page + 1, array->start})
 	{
-		size_t size = Min(left, used - place.offset);
-		Buffer buffer = lock_page(store, family, place.page, size == used);
+		size_t size = Min(left, array->start + used - place.offset);
+		Buffer buffer =
+			lock_page(store, array->family, place.page, size == used && (!shared || are_codes));
 
 		memcpy(ann_page_payload(BufferGetPage(buffer)) + place.offset, data, size);
-		release_page(buffer, RelationNeedsWAL(store->rel));
+		release_page(buffer, RelationNeedsWAL(store->rel) && !(shared && are_codes));
 		data += size;
 		left -= size;
 	}
@@ -169,16 +180,34 @@ ann_load_nodes(AnnStore *store, AnnNodeId first, int count, const AnnLoadedNode 
 
 	for (int i = 0; i < count; i++)
 		memcpy(codes + i * size, nodes[i].code, size);
-	load_records(store, ANN_FAMILY_CODES, &store->codes, first, count, codes);
+	load_records(store, &store->codes, first, count, codes);
 	pfree(codes);
 	load_rows(store, first, count, nodes);
+}
+
+/* Derive and store the steering codes of consecutive nodes, which are loaded. */
+void
+ann_load_steering(AnnStore *store, AnnNodeId first, int count)
+{
+	size_t size = store->steering_codes.record_size;
+	char *steering = palloc(count * size);
+	AnnCodeHeader *code = palloc(store->codes.record_size);
+
+	for (int i = 0; i < count; i++)
+	{
+		ann_code_read(store, first + i, code);
+		ann_steering_derive(store, code, steering + i * size);
+	}
+	load_records(store, &store->steering_codes, first, count, steering);
+	pfree(code);
+	pfree(steering);
 }
 
 /* Store consecutive lists, given as AnnLinkRecords of the store's record size. */
 void
 ann_load_links(AnnStore *store, int layer, uint32 first_position, uint32 count, const void *records)
 {
-	load_records(store, ANN_FAMILY_LINKS + layer, &store->links, first_position, count, records);
+	load_records(store, &store->links[layer], first_position, count, records);
 }
 
 /* Log the pages that are not logged yet.  From here on the store logs its changes as usual. */
@@ -186,7 +215,8 @@ void
 ann_load_finish(AnnStore *store)
 {
 	BlockNumber blocks = RelationGetNumberOfBlocks(store->rel);
-	BlockNumber logged_first = store->meta.base[ANN_FAMILY_CODES].first;
+	AnnExtent rows = store->meta.base[ANN_FAMILY_ROWS];
+	BlockNumber logged_first = rows.first + rows.pages;
 	BlockNumber logged_end = logged_first;
 
 	for (int family = ANN_FAMILY_CODES; family < ANN_FAMILIES; family++)

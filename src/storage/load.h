@@ -20,6 +20,7 @@ typedef struct AnnLoadedNode
 
 extern void ann_load_reserve(AnnStore *store, uint32 nodes);
 extern void ann_load_nodes(AnnStore *store, AnnNodeId first, int count, const AnnLoadedNode *nodes);
+extern void ann_load_steering(AnnStore *store, AnnNodeId first, int count);
 extern void ann_load_links(AnnStore *store, int layer, uint32 first_position, uint32 count,
 						   const void *records);
 extern void ann_load_finish(AnnStore *store);

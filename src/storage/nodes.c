@@ -11,10 +11,11 @@ static void
 ensure_node_pages(AnnStore *store, AnnNodeId node)
 {
 	ann_page_ensure(store, ANN_FAMILY_ROWS, ann_row_place(store, node).page);
-	ann_array_ensure(store, ANN_FAMILY_CODES, &store->codes, node);
+	ann_array_ensure(store, &store->codes, node);
+	if (ann_store_steers(store))
+		ann_array_ensure(store, &store->steering_codes, node);
 	for (int layer = ann_node_level(node); layer >= 0; layer--)
-		ann_array_ensure(store, ANN_FAMILY_LINKS + layer, &store->links,
-						 ann_layer_position(node, layer));
+		ann_array_ensure(store, &store->links[layer], ann_layer_position(node, layer));
 }
 
 static AnnNodeId

@@ -86,8 +86,8 @@ ann_rows_first(AnnStore *store, const AnnNodeId *nodes, int count, ItemPointerDa
 	{
 		Buffer buffer = ann_page_read(store, ANN_FAMILY_ROWS, pages[i], BUFFER_LOCK_SHARE);
 
-		tids[ntids] =
-			ann_row_columns(store, BufferGetPage(buffer)).tids[ann_row_place(store, nodes[i]).offset];
+		tids[ntids] = ann_row_columns(store, BufferGetPage(buffer))
+						  .tids[ann_row_place(store, nodes[i]).offset];
 		ntids += ItemPointerIsValid(&tids[ntids]);
 		UnlockReleaseBuffer(buffer);
 	}

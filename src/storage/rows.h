@@ -98,7 +98,8 @@ typedef void (*AnnRowVisitor)(void *arg, const AnnRowColumns *columns, bool over
 extern Buffer ann_rows_lock(AnnStore *store, AnnFamily family, uint32 number, int lock,
 							AnnRowColumns *columns);
 extern void ann_rows_put(AnnChange *change, Buffer buffer, uint32 slot, const AnnRow *row);
-extern int ann_rows_first(AnnStore *store, const AnnNodeId *nodes, int count, ItemPointerData *tids);
+extern int ann_rows_first(AnnStore *store, const AnnNodeId *nodes, int count,
+						  ItemPointerData *tids);
 extern int ann_rows_next(AnnStore *store, AnnRowCursor *cursor, ItemPointerData *tids);
 extern void ann_rows_visit(AnnStore *store, uint32 page, bool copy, AnnRowVisitor visitor,
 						   void *arg);

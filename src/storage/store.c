@@ -13,7 +13,7 @@
 #include "storage/rows.h"
 #include "storage/store.h"
 
-StaticAssertDecl(sizeof(AnnMeta) == 248, "the metapage's layout is part of the format");
+StaticAssertDecl(sizeof(AnnMeta) == 256, "the metapage's layout is part of the format");
 
 void
 ann_corrupted(Relation rel, BlockNumber block, const char *detail, ...)
@@ -50,11 +50,51 @@ ann_meta_checksum(const AnnMeta *meta)
 }
 
 static AnnArray
-make_array(uint32 record_size)
+make_array(AnnFamily family, uint32 record_size)
 {
 	bool wasteful = ANN_PAYLOAD_SIZE % record_size > ANN_PAYLOAD_SIZE / 8;
 
-	return (AnnArray){record_size, wasteful ? 0 : ANN_PAYLOAD_SIZE / record_size};
+	return (AnnArray){family, record_size, wasteful ? 0 : ANN_PAYLOAD_SIZE / record_size, 0};
+}
+
+/* A list is changed in one step, so it never runs on. */
+static void
+lay_out_links(AnnStore *store)
+{
+	uint32 size = sizeof(AnnLinkRecord) + store->meta.shape.link_capacity * sizeof(AnnNodeId);
+
+	for (int layer = 0; layer < ANN_MAX_LAYERS; layer++)
+		store->links[layer] =
+			(AnnArray){ANN_FAMILY_LINKS + layer, size, ANN_PAYLOAD_SIZE / size, 0};
+}
+
+/*
+ * A steered walk wants a node's fine code just when it wants its edges, so the
+ * codes follow their nodes' lists on one page, unless much of it would be wasted.
+ */
+static void
+lay_out_steering(AnnStore *store)
+{
+	const AnnShape *shape = &store->meta.shape;
+	AnnCodec *codec = &store->steering_codec;
+	AnnArray *links = &store->links[0];
+	uint32 both = links->record_size + store->codes.record_size;
+
+	if (shape->steering == ANN_QUANTIZER_PQ)
+	{
+		ann_codec_init_pq(codec, shape->metric, store->codec.dims, shape->subvectors, shape->seed);
+		store->codebooks = make_array(ANN_FAMILY_CODEBOOKS, codec->centre_size);
+	}
+	else
+		ann_codec_init(codec, shape->metric, shape->steering, store->codec.dims, shape->seed);
+	store->steering_codes = make_array(ANN_FAMILY_STEERING, codec->code_size);
+
+	if (ANN_PAYLOAD_SIZE % both <= ANN_PAYLOAD_SIZE / 5)
+	{
+		links->per_page = ANN_PAYLOAD_SIZE / both;
+		store->codes = (AnnArray){links->family, store->codes.record_size, links->per_page,
+								  links->per_page * links->record_size};
+	}
 }
 
 /* Everything that sizes a buffer or divides comes from the shape. */
@@ -70,7 +110,8 @@ shape_is_valid(const AnnShape *shape)
 	return shape->dims >= 1 && shape->dims <= ANN_MAX_DIMS && shape->input >= ANN_INPUT_VECTOR &&
 		   shape->input <= ANN_INPUT_HALFVEC && shape->metric >= ANN_METRIC_L2 &&
 		   shape->metric <= ANN_METRIC_L1 && shape->quantizer >= ANN_QUANTIZER_NONE &&
-		   shape->quantizer <= ANN_QUANTIZER_SQ8 && shape->degree >= 2 &&
+		   shape->quantizer <= ANN_QUANTIZER_SQ4 &&
+		   (shape->steering == 0 || ann_quantizer_steers(shape->steering)) && shape->degree >= 2 &&
 		   shape->degree < shape->link_capacity && shape->link_capacity <= ANN_MAX_LINKS;
 }
 
@@ -89,12 +130,11 @@ make_store(Relation rel, const AnnMeta *meta)
 	store->file_id = hash_bytes_extended((const unsigned char *) &ann_relation_locator(rel),
 										 sizeof(ann_relation_locator(rel)), meta->build_id);
 	ann_codec_init(&store->codec, shape->metric, shape->quantizer, shape->dims, shape->seed);
-	store->codes = make_array(store->codec.code_size);
-	store->centres = make_array(shape->dims * sizeof(float));
-
-	/* A list is changed in one step, so it never runs on. */
-	store->links.record_size = sizeof(AnnLinkRecord) + shape->link_capacity * sizeof(AnnNodeId);
-	store->links.per_page = ANN_PAYLOAD_SIZE / store->links.record_size;
+	store->codes = make_array(ANN_FAMILY_CODES, store->codec.code_size);
+	store->centres = make_array(ANN_FAMILY_CENTRES, store->codec.dims * sizeof(float));
+	lay_out_links(store);
+	if (ann_store_steers(store))
+		lay_out_steering(store);
 
 	for (int i = 0; i < shape->ncolumns; i++)
 		store->row_key_size += shape->column_width[i];
@@ -108,7 +148,7 @@ check_counters(Relation rel, const AnnCounters *counters)
 	if (counters->nodes > ANN_MAX_NODES || counters->centres > PG_UINT16_MAX + 1 ||
 		(counters->entry != ANN_NO_NODE && counters->entry >= counters->nodes) ||
 		(counters->first_free != ANN_NO_NODE && counters->first_free >= counters->nodes) ||
-		counters->overflow_pages > MaxBlockNumber ||
+		counters->codebooks > ANN_PQ_EPOCHS || counters->overflow_pages > MaxBlockNumber ||
 		counters->directory_height > ANN_DIRECTORY_MAX_HEIGHT ||
 		(counters->directory == 0) != (counters->directory_height == 0))
 		ann_corrupted(rel, ANN_META_BLOCK, "The metapage's counters contradict each other.");

@@ -20,8 +20,10 @@
  */
 typedef struct AnnArray
 {
+	AnnFamily family;
 	uint32 record_size;
 	uint32 per_page; /* 0 if they run on */
+	uint32 start;    /* of a page's first record, if another array's come before */
 } AnnArray;
 
 typedef struct AnnPlace
@@ -39,15 +41,26 @@ typedef struct AnnStore
 	uint64 file_id; /* tells this file's pages from any other's */
 	AnnMeta meta;   /* a copy; its counters are as of the last refresh */
 	AnnCodec codec;
+	AnnCodec steering_codec; /* if ann_store_steers() */
 	AnnArray codes;
-	AnnArray links;
+	AnnArray steering_codes;
+	AnnArray links[ANN_MAX_LAYERS];
 	AnnArray centres;
+	AnnArray codebooks;
 	uint32 rows_per_page;
 	uint32 row_key_size;
 
 	float **centre_cache; /* by epoch */
 	uint32 centre_cache_size;
+	float *codebook_cache[ANN_PQ_EPOCHS];
 } AnnStore;
+
+/* Whether nodes have steering codes beside their fine ones. */
+static inline bool
+ann_store_steers(const AnnStore *store)
+{
+	return store->meta.shape.steering != 0;
+}
 
 static inline AnnPlace
 ann_array_place(const AnnArray *array, uint32 record)
@@ -55,7 +68,8 @@ ann_array_place(const AnnArray *array, uint32 record)
 	uint64 start = (uint64) record * array->record_size;
 
 	if (array->per_page > 0)
-		return (AnnPlace){record / array->per_page, record % array->per_page * array->record_size};
+		return (AnnPlace){record / array->per_page,
+						  array->start + record % array->per_page * array->record_size};
 	return (AnnPlace){start / ANN_PAYLOAD_SIZE, start % ANN_PAYLOAD_SIZE};
 }
 
@@ -65,7 +79,7 @@ ann_array_pages(const AnnArray *array, uint32 records)
 {
 	AnnPlace end = ann_array_place(array, records);
 
-	return end.page + (end.offset > 0);
+	return end.page + (end.offset > array->start);
 }
 
 /* store.c */
@@ -98,11 +112,15 @@ extern BlockNumber ann_directory_find(AnnStore *store, AnnFamily family, uint32 
 extern BlockNumber ann_directory_add(AnnStore *store, AnnFamily family, uint32 number);
 
 /* array.c */
-extern void ann_array_ensure(AnnStore *store, AnnFamily family, const AnnArray *array,
-							 uint32 record);
-extern void ann_array_read(AnnStore *store, AnnFamily family, const AnnArray *array, uint32 record,
-						   void *data);
-extern void ann_array_write(AnnStore *store, AnnFamily family, const AnnArray *array, uint32 record,
+extern BlockNumber ann_array_block(AnnStore *store, const AnnArray *array, uint32 record);
+extern void ann_array_ensure(AnnStore *store, const AnnArray *array, uint32 record);
+extern void ann_array_read(AnnStore *store, const AnnArray *array, uint32 record, void *data);
+extern void ann_array_write(AnnStore *store, const AnnArray *array, uint32 record,
 							const void *data);
+extern void ann_array_prefetch(AnnStore *store, const AnnArray *array, uint32 record);
+extern void ann_array_fetch(AnnStore *store, const AnnArray *array, const uint32 *records,
+							int count);
+extern void ann_array_gather(AnnStore *store, const AnnArray *array, const uint32 *records,
+							 int count, void *data);
 
 #endif /* ANN_STORE_H */

@@ -211,22 +211,25 @@ ann_verify_edges(AnnVerifier *verifier)
 {
 	AnnStore *store = verifier->store;
 	AnnCodeHeader *code = palloc(store->codes.record_size);
+	void *steering = palloc(store->steering_codes.record_size);
 
 	for (AnnNodeId node = 0, nodes = store->meta.counters.nodes; node < nodes; node++)
 	{
 		ann_code_read(store, node, code);
+		if (ann_store_steers(store))
+			ann_steering_read(store, &node, 1, steering);
 		for (int layer = ann_node_level(node); layer >= 0; layer--)
 		{
-			AnnPlace place = ann_array_place(&store->links, ann_layer_position(node, layer));
 			const char *fault;
 			AnnLinks links;
 
 			ann_links_read(store, layer, node, &links);
 			fault = fault_in_list(verifier, layer, node, &links);
 			if (fault != NULL)
-				ann_corrupted(store->rel,
-							  ann_directory_find(store, ANN_FAMILY_LINKS + layer, place.page),
-							  "In layer %d, node %u %s.", layer, node, fault);
+				ann_corrupted(
+					store->rel,
+					ann_array_block(store, &store->links[layer], ann_layer_position(node, layer)),
+					"In layer %d, node %u %s.", layer, node, fault);
 		}
 	}
 }

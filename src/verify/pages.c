@@ -72,9 +72,7 @@ check_centres(AnnStore *store)
 
 		for (int i = 0; i < store->codec.dims; i++)
 			if (!isfinite(centre[i]))
-				ann_corrupted(store->rel,
-							  ann_directory_find(store, ANN_FAMILY_CENTRES,
-												 ann_array_place(&store->centres, epoch).page),
+				ann_corrupted(store->rel, ann_array_block(store, &store->centres, epoch),
 							  "The centre of epoch %u is not finite.", epoch);
 	}
 }

@@ -130,8 +130,7 @@ take_table_row(Relation index, ItemPointer tid, Datum *values, bool *isnull, boo
 
 		ann_code_read(store, row.node, code);
 		if (!code_fits(store, code, tuple.point))
-			row.block = ann_directory_find(store, ANN_FAMILY_CODES,
-										   ann_array_place(&store->codes, row.node).page);
+			row.block = ann_array_block(store, &store->codes, row.node);
 	}
 	sort_row(scan->verifier, &row, *tid);
 
