@@ -55,6 +55,13 @@ def timed(connection: Connection, statement: str | sql.Composed) -> float:
     return time.perf_counter() - start
 
 
+def _with_clause(options: Mapping[str, object] | None) -> sql.Composable:
+    if not options:
+        return sql.SQL("")
+    pairs = (sql.SQL("{} = {}").format(sql.Identifier(n), value) for n, value in options.items())
+    return sql.SQL(" WITH ({})").format(sql.SQL(", ").join(pairs))
+
+
 @dataclass
 class Table:
     server: Cluster
@@ -92,7 +99,11 @@ class Table:
         return json.loads(recorded) if recorded else self.build_index()
 
     def build_index(
-        self, keys: Sequence[str] = (), settings: Mapping[str, object] | None = None
+        self,
+        keys: Sequence[str] = (),
+        settings: Mapping[str, object] | None = None,
+        method: str = "hnsw",
+        options: Mapping[str, object] | None = None,
     ) -> Figures:
         """Replace the vector index, which is named "ann"."""
         progress(f"{self.engine}, {self.dataset.name}: CREATE INDEX")
@@ -106,8 +117,9 @@ class Table:
             self.prewarm()
             for name, value in {**defaults, **(settings or {})}.items():
                 scalar(connection, "SELECT set_config(%s, %s, false)", name, str(value))
-            create = sql.SQL("CREATE INDEX ann ON items USING hnsw ({})").format(columns)
-            figures = {"seconds": timed(connection, create), "bytes": self.index_bytes()}
+            create = sql.SQL("CREATE INDEX ann ON items USING {} ({})")
+            create_index = create.format(sql.Identifier(method), columns) + _with_clause(options)
+            figures = {"seconds": timed(connection, create_index), "bytes": self.index_bytes()}
             connection.execute(sql.SQL("COMMENT ON INDEX ann IS {}").format(json.dumps(figures)))
             connection.execute("CHECKPOINT")
         return figures

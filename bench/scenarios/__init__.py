@@ -4,7 +4,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from bench.cache import Figures
-from bench.scenarios import build, filtered, planning, query, recall, vacuum, write
+from bench.scenarios import (
+    build,
+    disk,
+    filtered,
+    planning,
+    quantizers,
+    query,
+    recall,
+    vacuum,
+    write,
+)
 from bench.table import Table
 
 REAL = ("fashion", "sift", "mpnet", "minilm")
@@ -31,6 +41,9 @@ SCENARIOS = {
     "vacuum": Scenario(vacuum.measure, vacuum.report, BOTH, ("fashion",)),
     "recall": Scenario(recall.measure, recall.report, OURS, REAL),
     "churn": Scenario(vacuum.measure_churn, vacuum.report_churn, OURS, ("fashion",)),
+    "quantizers": Scenario(quantizers.measure, quantizers.report, OURS, ("sift", "mpnet")),
+    "disk": Scenario(disk.measure, disk.report, BOTH, ("mpnet",)),
+    "disk-large": Scenario(disk.measure_growth, disk.report_growth, OURS, ("synthetic",)),
     "filter-large": Scenario(
         filtered.measure_large, filtered.report_strategies, OURS, ("synthetic",), rows=2_000_000
     ),

@@ -53,7 +53,7 @@ def _speed_rows(results: Figures) -> Iterator[list[str]]:
     for name, engines in results.items():
         for target in (0.95, 0.99):
             rate = {
-                engine: ratio(1000, ladder.ms_at(figures["ladder"], target))
+                engine: ratio(1000, ladder.cost_at(figures["ladder"], target))
                 for engine, figures in engines.items()
             }
             least = SPEED_TARGETS.get(name, {}).get(target)

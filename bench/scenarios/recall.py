@@ -27,7 +27,7 @@ def _shifted(dataset: Dataset) -> Dataset:
     return replace(dataset, base=dataset.base + shift, queries=dataset.queries + shift)
 
 
-def _fill(items: Table) -> None:
+def fill(items: Table) -> None:
     def write(ids: Array) -> None:
         with items.connect() as connection:
             copy_in(connection, {"id": ids, "embedding": items.dataset.base[ids]})
@@ -43,10 +43,10 @@ def measure(items: Table) -> Figures:
     figures = {"built": default_recall(items)}
     with items.empty(items.dataset) as filled:
         filled.build_index()
-        _fill(filled)
+        fill(filled)
         figures["inserted"] = default_recall(filled)
     with items.empty(_shifted(items.dataset)) as shifted:
-        _fill(shifted)
+        fill(shifted)
         shifted.build_index()
         figures["shifted"] = default_recall(shifted)
     return figures
