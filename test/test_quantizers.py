@@ -137,7 +137,7 @@ def test_pq_subvectors_sets_the_size_of_a_code(db):
         ("embedding vector_l1_ops", "quantizer = binary", "L1"),
         ("embedding vector_l1_ops", "quantizer = pq", "L1"),
         ("(embedding::vector(8)) vector_l2_ops", "quantizer = binary", "dimensions"),
-        ("embedding vector_l2_ops", "quantizer = pq, pq_subvectors = 65", "dimensions"),
+        ("embedding vector_l2_ops", "quantizer = pq, pq_subvectors = 65", "at least one dimension"),
         ("embedding vector_l2_ops", "pq_subvectors = 8", "needs quantizer = pq"),
         ("embedding vector_l2_ops", "quantizer = sq2", "Valid values"),
     ],
