@@ -8,6 +8,8 @@ from helpers import Session
 
 from scripts.install import configured_installation
 
+pytest.register_assert_rewrite("soundness")
+
 database_numbers = itertools.count()
 
 

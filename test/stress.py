@@ -127,11 +127,18 @@ class Reader(Client):
         where = self.rng.choice(["true", "category = 1", "category < 4", "id % 3 = 0"])
         strategy = self.rng.choice(["auto", "walk", "acorn", "exhaustive"])
         limit = self.rng.choice([1, 10, 1000])
+        custom = self.rng.choice(["on", "on", "off"])
         db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
-        db.execute("SET LOCAL annpg.enable_custom_scan = %s", bool(self.rng.random() < 0.7))
+        db.execute("SET LOCAL annpg.enable_custom_scan = %s", custom)
         rows = search(db, query, limit, strategy, where=where)
         truth = exact(db, query, where=where)
-        assert_right(rows, truth, limit, strategy == "exhaustive" or limit > len(truth))
+        try:
+            assert_right(rows, truth, limit, strategy == "exhaustive" or limit > len(truth))
+        except AssertionError as error:
+            missing = [row for row in truth[:limit] if row not in rows]
+            error.add_note(f"{db.dbname} {db.cluster.is_standby=} {strategy=} {custom=} {where=}")
+            error.add_note(f"{limit=} {len(truth)=} {missing=} {rows=}")
+            raise
         if db.cluster.is_standby and self.rng.random() < 0.2:
             db.execute("SELECT annpg_verify('items_index')")
         db.execute("COMMIT")

@@ -27,8 +27,10 @@ from pages import (
 from soundness import VERIFY, assert_sound, create_index, create_items, search
 
 INDEX_CORRUPTED = "XX002"
-DATA_CORRUPTED = "XX001"
 QUERY_CANCELED = "57014"
+
+# As with any index, it is the table that complains of a TID past its end.
+PAST_THE_TABLE = "past the table"
 
 VECTORS = clustered_vectors(310, 40)
 
@@ -69,6 +71,7 @@ class Victim:
     def use(self):
         """Scan, insert and vacuum, and return the SQLSTATEs of the errors that this raises."""
         db = self.db
+        table_file = db.value("SELECT pg_relation_filepath('items')")
         errors = set()
         for step in [
             lambda: search(db, VECTORS[0], 1000),
@@ -84,7 +87,7 @@ class Victim:
                 step()
             except psycopg2.Error as error:
                 assert not db.connection.closed and error.pgcode != QUERY_CANCELED
-                errors.add(error.pgcode)
+                errors.add(PAST_THE_TABLE if table_file in str(error) else error.pgcode)
         return errors
 
 
@@ -203,7 +206,7 @@ def test_each_invariant(victim):
         block, detail = victim.complaint()
         assert re.search(words, detail), number
         assert page is None or block == blocks[page], number
-        allowed = {DATA_CORRUPTED} if words == "not in the table" else {INDEX_CORRUPTED}
+        allowed = {PAST_THE_TABLE} if words == "not in the table" else {INDEX_CORRUPTED}
         assert victim.use() <= allowed, number
 
 
@@ -223,7 +226,7 @@ def test_unreachable_node_is_counted_and_then_linked(victim):
 
 
 def test_random_bytes(victim, rounds, seed):
-    """Most go where a page has data. A TID that is damaged may lead past the end of the table."""
+    """Most go where a page has data."""
     rng = np.random.default_rng(seed)
     used = np.flatnonzero(victim.copy().data).tolist()
     starts = np.searchsorted(used, np.arange(0, used[-1] + PAGE_SIZE, PAGE_SIZE))
@@ -241,7 +244,7 @@ def test_random_bytes(victim, rounds, seed):
         except psycopg2.Error as error:
             assert error.pgcode == INDEX_CORRUPTED or "format version" in str(error)
             noticed += 1
-            assert victim.use() <= {INDEX_CORRUPTED, DATA_CORRUPTED, error.pgcode}
+            assert victim.use() <= {INDEX_CORRUPTED, PAST_THE_TABLE, error.pgcode}
         else:
             assert_sound(victim.db, VECTORS[0])
             assert victim.use() == set()
