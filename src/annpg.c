@@ -6,6 +6,7 @@
 
 #include "compat.h"
 #include "index/options.h"
+#include "insight/compaction.h"
 #include "methods.h"
 #include "planner/plan.h"
 #include "utils/guc.h"
@@ -29,6 +30,7 @@ void
 _PG_init(void)
 {
 	check_for_pgvector();
+	ann_compaction_init();
 	ann_options_init();
 	ann_settings_init();
 	ann_ivfflat_init();

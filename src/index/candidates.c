@@ -31,6 +31,15 @@
 /* Nodes that an exhaustive search lists and scores together. */
 #define EXHAUSTIVE_BATCH 256
 
+AnnLeftOut ann_left_out;
+
+static void
+leave_out(const AnnStore *store, AnnNodeSet *seen)
+{
+	if (ann_left_out.index == RelationGetRelid(store->rel))
+		ann_nodeset_add(seen, ann_left_out.node);
+}
+
 /* Allocates in the current context, as do all of these.  Nodes past "radius" may be left out. */
 void
 ann_candidates_init(AnnCandidates *candidates, AnnFilter *filter, const float *point, float radius)
@@ -42,6 +51,7 @@ ann_candidates_init(AnnCandidates *candidates, AnnFilter *filter, const float *p
 								  .beyond = -INFINITY,
 								  .radius = radius};
 	ann_nodeset_init(&candidates->taken, filter->store->meta.counters.nodes);
+	leave_out(filter->store, &candidates->taken);
 	ann_heap_init(&candidates->queue);
 }
 
@@ -56,6 +66,7 @@ get_search(AnnCandidates *candidates)
 		ann_search_begin(candidates->search,
 						 ann_stored_graph(store, candidates->point, ANN_PROBE_LIKELY),
 						 candidates->entry);
+		leave_out(store, &candidates->search->visited);
 		ann_search_descend(candidates->search, 0);
 	}
 	return candidates->search;

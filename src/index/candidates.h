@@ -31,6 +31,15 @@ typedef struct AnnCandidates
 	uint64 reported;
 } AnnCandidates;
 
+/* A node that scans of its index do not see: annpg_recall() searches for its vector. */
+typedef struct AnnLeftOut
+{
+	Oid index; /* or InvalidOid */
+	AnnNodeId node;
+} AnnLeftOut;
+
+extern AnnLeftOut ann_left_out;
+
 extern void ann_candidates_init(AnnCandidates *candidates, AnnFilter *filter, const float *point,
 								float radius);
 extern void ann_candidates_approach(AnnCandidates *candidates);

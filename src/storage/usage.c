@@ -1,0 +1,105 @@
+/*
+ * usage.c
+ *	  Counting what an index's pages hold.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "storage/rows.h"
+#include "storage/usage.h"
+
+typedef struct ChainCount
+{
+	AnnUsage *usage;
+	uint32 slots; /* on a page */
+	uint32 overflow_pages;
+	uint64 overflow_rows;
+} ChainCount;
+
+static void
+count_slots(void *arg, const AnnRowColumns *columns, bool overflow)
+{
+	ChainCount *chain = arg;
+	AnnUsage *usage = chain->usage;
+
+	chain->overflow_pages += overflow;
+	for (uint32 slot = 0; slot < chain->slots; slot++)
+	{
+		bool has_row = ItemPointerIsValid(&columns->tids[slot]);
+
+		usage->rows += has_row;
+		if (overflow)
+			chain->overflow_rows += has_row;
+		else if (columns->label->number == 0 || columns->states[slot] == ANN_NODE_UNUSED)
+			continue;
+		else if (columns->states[slot] == ANN_NODE_FREE)
+			usage->free_slots++;
+		else if (has_row || columns->twins[slot] > 0)
+			usage->nodes++;
+		else
+			usage->tombstones++;
+	}
+}
+
+/* Count the pages under a directory page whose first entry is number "first" of its height. */
+static void
+count_directory(AnnStore *store, BlockNumber block, uint32 height, uint64 first, AnnUsage *usage)
+{
+	BlockNumber entries[ANN_DIRECTORY_FANOUT];
+	Buffer buffer;
+
+	CHECK_FOR_INTERRUPTS();
+	buffer = ann_block_read(store->rel, block, ANN_FAMILY_DIRECTORY, height, BUFFER_LOCK_SHARE);
+	memcpy(entries, ann_page_payload(BufferGetPage(buffer)), sizeof(entries));
+	UnlockReleaseBuffer(buffer);
+
+	for (uint32 i = 0; i < ANN_DIRECTORY_FANOUT; i++)
+	{
+		if (entries[i] == 0)
+			continue;
+		if (entries[i] == P_NEW)
+			ann_corrupted(store->rel, block, "A directory entry is not a block number.");
+		if (height == 1)
+			usage->family_pages[(first + i) % ANN_FAMILIES]++;
+		else
+			count_directory(store, entries[i], height - 1, (first + i) * ANN_DIRECTORY_FANOUT,
+							usage);
+	}
+}
+
+void
+ann_usage_count(AnnStore *store, AnnUsage *usage)
+{
+	const AnnCounters *counters = &store->meta.counters;
+
+	*usage = (AnnUsage){0};
+	for (uint32 page = 0, pages = ann_row_pages(store); page < pages; page++)
+	{
+		ChainCount chain = {.usage = usage, .slots = store->rows_per_page};
+
+		ann_rows_visit(store, page, false, count_slots, &chain);
+		usage->spare_overflow_pages +=
+			chain.overflow_pages - (chain.overflow_rows + chain.slots - 1) / chain.slots;
+	}
+
+	for (int family = 0; family < ANN_FAMILIES; family++)
+		usage->family_pages[family] = store->meta.base[family].pages;
+	if (counters->directory != 0)
+		count_directory(store, counters->directory, counters->directory_height, 0, usage);
+	usage->pages = RelationGetNumberOfBlocks(store->rel);
+}
+
+double
+ann_usage_reclaimable(const AnnUsage *usage)
+{
+	double empty = (double) usage->tombstones + usage->free_slots;
+	double node_pages = 0;
+
+	/* The other families follow the heap's size, the twins or nothing. */
+	for (int family = 0; family < ANN_FAMILIES; family++)
+		if (family != ANN_FAMILY_TIDMAP && family != ANN_FAMILY_OVERFLOW &&
+			family != ANN_FAMILY_CENTRES)
+			node_pages += usage->family_pages[family];
+
+	return node_pages * empty / Max(empty + usage->nodes, 1) + usage->spare_overflow_pages;
+}
