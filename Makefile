@@ -1,6 +1,7 @@
 EXTENSION = annpg
 EXTVERSION = 0.1.0
 MODULE_big = annpg
+MODULES = annpg_compactor
 PGFILEDESC = "annpg - vector type and approximate nearest-neighbour indexes"
 
 OBJS = $(patsubst %.c,%.o,$(wildcard src/*.c src/*/*.c))
@@ -33,7 +34,8 @@ CC = cc
 endif
 override CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
 
-$(OBJS): Makefile $(wildcard src/*.h src/*/*.h)
+vpath annpg_compactor.c compactor
+$(OBJS) annpg_compactor.o: Makefile $(wildcard src/*.h src/*/*.h)
 
 SQL_PARTS = $(sort $(wildcard sql/parts/*.sql)) diskann-classes.sql
 
@@ -125,7 +127,7 @@ psql:
 	@scripts/packages.sh build server
 	@$(PYTHON) -m scripts.psql
 
-C_FILES = $(shell find $(wildcard src test bench) -name '*.[ch]')
+C_FILES = $(shell find $(wildcard src compactor test bench) -name '*.[ch]')
 LINTERS = build/linters/bin
 TIDY_FLAGS = $(PG_CPPFLAGS) -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare \
 	-isystem "$$($(PG_CONFIG) --includedir-server)" -isystem "$$($(PG_CONFIG) --includedir)"

@@ -67,7 +67,7 @@ class Build:
             ROOT / name
             for name in ("Makefile", "annpg.control", "compat", "sql", "expected", "test")
         ]
-        for source in [*whole, *ROOT.glob("src/**/*.[ch]")]:
+        for source in [*whole, *ROOT.glob("src/**/*.[ch]"), *ROOT.glob("compactor/*.c")]:
             link = self.directory / source.relative_to(ROOT)
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(source)
