@@ -19,7 +19,8 @@ PG_CFLAGS = -fvisibility=hidden -fno-math-errno -ffp-contract=off -ftree-vectori
 PG_CONFIG ?= pg_config
 
 # These goals install what they need, PGXS included, so they must not depend on it.
-DEV_GOALS = test test-clients test-sanitize test-cassert test-neon stress fuzz demo psql bench lint format
+DEV_GOALS = test test-clients test-sanitize test-cassert test-neon stress fuzz demo psql bench lint format \
+	dist deb test-package test-upgrade test-example
 
 ifneq (,$(filter-out $(DEV_GOALS),$(or $(MAKECMDGOALS),all)))
 PGXS := $(shell $(PG_CONFIG) --pgxs)
@@ -93,6 +94,26 @@ build/clients/requirements.txt: test/clients/requirements.txt
 	build/clients/bin/pip install --quiet --no-deps --no-compile --requirement $<
 	cp $< $@
 
+# From conda-forge's 15, since Debian's may be a later minor release than the 18 can upgrade.
+test-upgrade:
+	@scripts/packages.sh build client test
+	pg_config=$$($(PYTHON) -m scripts.servers conda 15) && PG_CONFIG="$$pg_config" \
+		$(PYTHON) -m pytest test/release/test_upgrade.py
+
+test-package: deb
+	@scripts/packages.sh client test lintian
+	$(PYTHON) -m pytest test/release/test_package.py
+
+test-example: build/notes/requirements.txt
+	@scripts/packages.sh server client test
+	$(PYTHON) -m pytest test/release/test_example.py
+
+build/notes/requirements.txt: examples/notes/requirements.txt
+	@scripts/packages.sh build venv
+	$(PYTHON) -m venv --clear build/notes
+	build/notes/bin/pip install --quiet --no-compile --requirement $<
+	cp $< $@
+
 test-sanitize:
 	ANNPG_FLAVOUR=sanitize $(MAKE) test
 
@@ -122,6 +143,21 @@ demo:
 
 bench:
 	@bench/run.sh $(ARGS)
+
+DIST = annpg-$(EXTVERSION)
+
+dist:
+	@scripts/packages.sh dist
+	mkdir -p build
+	git archive --prefix=$(DIST)/ --output=build/$(DIST).zip HEAD
+
+# The packaging's own makes must not inherit this one's variables.
+deb: dist
+	@scripts/packages.sh build server deb
+	rm -rf build/deb
+	unzip -q build/$(DIST).zip -d build/deb
+	cd build/deb/$(DIST) && unset MAKEFLAGS MAKELEVEL PG_CONFIG && \
+		pg_buildext updatecontrol && dpkg-buildpackage --build=binary --no-sign
 
 psql:
 	@scripts/packages.sh build server

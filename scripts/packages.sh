@@ -69,6 +69,18 @@ for group; do
 	bench | venv)
 		need python3-venv "$PYTHON" -c 'import ensurepip'
 		;;
+	dist)
+		need git command -v git
+		;;
+	deb)
+		need build-essential dpkg-checkbuilddeps -d build-essential /dev/null
+		need debhelper command -v dh
+		need postgresql-server-dev-all dpkg-checkbuilddeps -d postgresql-server-dev-all /dev/null
+		need unzip command -v unzip
+		;;
+	lintian)
+		need lintian command -v lintian
+		;;
 	neon)
 		need gcc-aarch64-linux-gnu command -v aarch64-linux-gnu-gcc
 		need libc6-dev-arm64-cross test -f /usr/aarch64-linux-gnu/include/stdio.h
