@@ -138,7 +138,8 @@ def private_installation(
             )
             if (build.bindir.parent / "conda-meta").is_dir():
                 _repoint_conda_server(bindir / "postgres", source, name + source)
-        build.make("install-compat" if compat else "install", f"DESTDIR={destdir}")
+        goal = "install-compat" if compat else "install"
+        build.make(f"-j{os.cpu_count()}", goal, f"DESTDIR={destdir}")
         # The server may run as another user, whatever our umask is.
         for directory, _, _ in os.walk(destdir):
             Path(directory).chmod(0o755)

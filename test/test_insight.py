@@ -58,6 +58,20 @@ def test_info_counts_rows_and_bytes(db, method, built):
     assert 0 < found["other_bytes"] < 10 * 8192
 
 
+def test_info_shows_steering_codes(db):
+    load(db, clustered_vectors(2000, 512))
+    db.execute("CREATE INDEX ann ON items USING diskann (embedding) WITH (quantizer = binary)")
+    found = info(db)
+    assert found["quantizer"] == "binary"
+    assert 2000 * 512 / 8 < found["steering_bytes"] < 2000 * 512 / 4
+    assert 0 < found["other_bytes"] < 10 * 8192
+    ladder = db.execute(
+        "SELECT setting, beam::text FROM annpg_recall('ann', 5, 5) WHERE is_current"
+    )
+    setting = "diskann.query_search_list_size"
+    assert ladder == [(setting, db.value(f"SHOW {setting}"))]
+
+
 def test_info_counts_pages_under_a_deep_directory(db):
     """Each directory page covers about 2,000 keys, of which a family has one in sixteen."""
     db.execute("CREATE TABLE items (id int, embedding vector(2000))")

@@ -7,8 +7,8 @@ CREATE FUNCTION annpg_index_info(
 	OUT format_version int4,
 	OUT rows int8, OUT nodes int8, OUT tombstones int8, OUT free_slots int8,
 	OUT reclaimable_share float8,
-	OUT total_bytes int8, OUT code_bytes int8, OUT link_bytes int8, OUT row_bytes int8,
-	OUT overflow_bytes int8, OUT tid_map_bytes int8, OUT other_bytes int8
+	OUT total_bytes int8, OUT code_bytes int8, OUT steering_bytes int8, OUT link_bytes int8,
+	OUT row_bytes int8, OUT overflow_bytes int8, OUT tid_map_bytes int8, OUT other_bytes int8
 ) AS 'MODULE_PATHNAME', 'ann_index_info' LANGUAGE C STRICT PARALLEL RESTRICTED;
 COMMENT ON FUNCTION annpg_index_info(regclass) IS 'what an index holds, and where its bytes go';
 

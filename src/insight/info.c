@@ -9,17 +9,12 @@
 #include "compat.h"
 #include "funcapi.h"
 #include "index/open.h"
+#include "index/options.h"
 #include "storage/usage.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
-#define INFO_COLUMNS 17
-
-static const char *const quantizer_names[] = {[ANN_QUANTIZER_NONE] = "none",
-											  [ANN_QUANTIZER_SQ8] = "sq8",
-											  [ANN_QUANTIZER_SQ4] = "sq4",
-											  [ANN_QUANTIZER_BINARY] = "binary",
-											  [ANN_QUANTIZER_PQ] = "pq"};
+#define INFO_COLUMNS 18
 
 static Datum
 bytes_of(int64 pages)
@@ -38,12 +33,13 @@ describe(AnnStore *store, const AnnUsage *usage, Datum *values)
 
 	for (int layer = 0; layer < ANN_MAX_LAYERS; layer++)
 		links += pages[ANN_FAMILY_LINKS + layer];
-	other -= links + pages[ANN_FAMILY_CODES] + pages[ANN_FAMILY_ROWS] + pages[ANN_FAMILY_OVERFLOW] +
-			 pages[ANN_FAMILY_TIDMAP];
+	other -= links + pages[ANN_FAMILY_CODES] + pages[ANN_FAMILY_STEERING] + pages[ANN_FAMILY_ROWS] +
+			 pages[ANN_FAMILY_OVERFLOW] + pages[ANN_FAMILY_TIDMAP];
 
 	values[i++] = CStringGetTextDatum(get_am_name(store->rel->rd_rel->relam));
 	values[i++] = Int32GetDatum((int32) shape->dims);
-	values[i++] = CStringGetTextDatum(quantizer_names[shape->quantizer]);
+	values[i++] = CStringGetTextDatum(
+		ann_quantizer_name(ann_store_steers(store) ? shape->steering : shape->quantizer));
 	values[i++] = Int32GetDatum(shape->degree);
 	values[i++] = Int32GetDatum((int32) store->meta.version);
 	values[i++] = Int64GetDatum((int64) usage->rows);
@@ -53,6 +49,7 @@ describe(AnnStore *store, const AnnUsage *usage, Datum *values)
 	values[i++] = Float8GetDatum(ann_usage_reclaimable(usage) / usage->pages);
 	values[i++] = bytes_of(usage->pages);
 	values[i++] = bytes_of(pages[ANN_FAMILY_CODES]);
+	values[i++] = bytes_of(pages[ANN_FAMILY_STEERING]);
 	values[i++] = bytes_of(links);
 	values[i++] = bytes_of(pages[ANN_FAMILY_ROWS]);
 	values[i++] = bytes_of(pages[ANN_FAMILY_OVERFLOW]);

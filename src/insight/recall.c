@@ -18,6 +18,7 @@
 #include "executor/spi.h"
 #include "funcapi.h"
 #include "index/open.h"
+#include "index/options.h"
 #include "insight/samples.h"
 #include "miscadmin.h"
 #include "optimizer/plancat.h"
@@ -277,7 +278,7 @@ measure(Relation index, int k, int samples, ReturnSetInfo *result)
 	foreach(cell, measured_indexes)
 		find_own_nodes(trial.samples, lfirst_oid(cell));
 	trial.search = prepare_search(&rows);
-	climb_ladder(&trial, "hnsw.ef_search", result);
+	climb_ladder(&trial, ann_index_beam_setting(index), result);
 }
 
 PG_FUNCTION_INFO_V1(ann_recall);

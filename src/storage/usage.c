@@ -98,7 +98,7 @@ ann_usage_reclaimable(const AnnUsage *usage)
 	/* The other families follow the heap's size, the twins or nothing. */
 	for (int family = 0; family < ANN_FAMILIES; family++)
 		if (family != ANN_FAMILY_TIDMAP && family != ANN_FAMILY_OVERFLOW &&
-			family != ANN_FAMILY_CENTRES)
+			family != ANN_FAMILY_CENTRES && family != ANN_FAMILY_CODEBOOKS)
 			node_pages += usage->family_pages[family];
 
 	return node_pages * empty / Max(empty + usage->nodes, 1) + usage->spare_overflow_pages;
