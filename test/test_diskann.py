@@ -72,7 +72,9 @@ def test_only_its_own_setting_widens_a_search(db):
     db.execute("CREATE INDEX ON items USING diskann (embedding); SET annpg.strategy = walk")
 
     def visited(settings):
-        explain = "EXPLAIN (ANALYZE, FORMAT json) SELECT FROM items ORDER BY embedding <=> %s LIMIT 5"
+        explain = (
+            "EXPLAIN (ANALYZE, FORMAT json) SELECT FROM items ORDER BY embedding <=> %s LIMIT 5"
+        )
         db.execute(f"BEGIN; SET LOCAL {settings}")
         (plan,) = db.value(explain, literal(query))
         db.execute("COMMIT")

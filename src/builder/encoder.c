@@ -16,8 +16,7 @@
 #include "simd/simd.h"
 #include "storage/codes.h"
 
-/* A code is good if its error is within this share of the distance to that neighbour. */
-#define TOLERATED_SHARE 0.1F
+/* The neighbour whose distance a code's error is held against. */
 #define NEIGHBOUR 16
 
 /* The choice of centre is reviewed at least once in this many points. */
@@ -154,7 +153,8 @@ static void
 review_centre(AnnEncoder *encoder, const float *point, AnnCodeHeader *code)
 {
 	uint32 neighbours[NEIGHBOUR] = {0};
-	float tolerated = TOLERATED_SHARE * find_neighbours(encoder, point, neighbours);
+	float tolerated =
+		ann_tolerable_error(encoder->store) * find_neighbours(encoder, point, neighbours);
 	uint16 epoch = encoder->epoch;
 
 	/* Most queries meet the first centre anyway. */

@@ -183,10 +183,26 @@ two_hops(AnnSearch *search, AnnNodeId node, Hop *hop)
 	}
 }
 
-static inline AnnRanked
-ranked_at(const AnnSearch *search, uint32 position)
+static inline float
+stretched(const AnnSearchGoal *goal, float distance)
 {
-	return ann_ranked(search->scored[position].score.estimate, position);
+	return goal->origin + (distance - goal->origin) * goal->stretch;
+}
+
+static inline AnnRanked
+ranked_at(const AnnSearch *search, const AnnSearchGoal *goal, uint32 position)
+{
+	const AnnScored *scored = &search->scored[position];
+	float key = scored->score.estimate;
+
+	if (scored->rough && goal->doubt > 0)
+	{
+		float error = key / ANN_STANDARD_ERRORS - scored->score.lower / ANN_STANDARD_ERRORS;
+		float doubted = stretched(goal, key - goal->doubt * error);
+
+		key = Min(key - error, doubted);
+	}
+	return ann_ranked(key, position);
 }
 
 /* Nodes beyond this need not be expanded. */
@@ -194,15 +210,14 @@ static inline AnnRanked
 current_bound(const AnnSearch *search, const AnnSearchGoal *goal)
 {
 	AnnRanked last;
-	AnnRanked stretched;
+	AnnRanked farther;
 
 	if (search->best.count < goal->rank)
 		return PG_UINT64_MAX;
 
 	last = ann_heap_greatest_kept(&search->best);
-	stretched =
-		ann_ranked(goal->origin + (ann_ranked_distance(last) - goal->origin) * goal->stretch, 0);
-	return goal->stretch > 1.0f ? Max(last, stretched) : last;
+	farther = ann_ranked(stretched(goal, ann_ranked_distance(last)), 0);
+	return goal->stretch > 1.0f ? Max(last, farther) : last;
 }
 
 /* Enter the nodes from position "first" on in the heaps, and return the new bound. */
@@ -218,7 +233,7 @@ rank_scored(AnnSearch *search, uint32 first, AnnRanked bound, const AnnSearchGoa
 		/* Most nodes are too far, and which ones is not for a branch to predict. */
 		for (uint32 i = first; i < end; i++)
 		{
-			near[count] = ranked_at(search, i);
+			near[count] = ranked_at(search, goal, i);
 			count += near[count] <= bound;
 		}
 
@@ -262,7 +277,7 @@ refine(AnnSearch *search, uint32 position, const AnnSearchGoal *goal)
 	search->graph->refine(search->graph, &scored->node, 1, &scored->score);
 	scored->rough = false;
 	if (scored->passes)
-		ann_heap_keep_least(&search->best, goal->rank, ranked_at(search, position));
+		ann_heap_keep_least(&search->best, goal->rank, ranked_at(search, goal, position));
 	return current_bound(search, goal);
 }
 
@@ -303,7 +318,7 @@ ann_search_run(AnnSearch *search, AnnSearchGoal goal)
 		if (nearest->rough && search->layer == 0)
 		{
 			bound = refine(search, position, &goal);
-			if (ranked_at(search, position) > bound)
+			if (ranked_at(search, &goal, position) > bound)
 				continue;
 		}
 

@@ -74,12 +74,17 @@ typedef struct AnnSearch
  * the distance of the rank-th best, counting distances from "origin".  With a
  * stretch of 1, that is HNSW's beam.  It expands at most "max_stretched" nodes
  * that are outside that beam.
+ *
+ * A node that awaits refinement may be nearer than it seems.  It is refined if it
+ * would be within the stretch at one standard error nearer, or within the beam at
+ * "doubt" of them.
  */
 typedef struct AnnSearchGoal
 {
 	uint32 rank;
 	float stretch;
 	float origin;
+	float doubt;
 	uint32 max_stretched;
 	uint32 max_scored;
 } AnnSearchGoal;

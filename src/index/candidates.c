@@ -21,9 +21,10 @@
 /* The beam that takes a search to the query's surroundings, to see what passes there. */
 #define APPROACH_WIDTH 6
 
-/* The least beam, and its slack, at the default effort. */
+/* The least beam, its slack and its doubt, at the default effort. */
 #define DEFAULT_WIDTH 10
 #define DEFAULT_SLACK 0.2f
+#define DEFAULT_DOUBT 2.5f
 
 /* From a query far from all the data, every node is about equally far.  This ends its walk. */
 #define DEFAULT_MAX_STRETCHED 2000
@@ -140,12 +141,14 @@ run_walk(AnnCandidates *candidates, AnnSearch *search, uint32 rank, uint32 max_s
 	AnnSearchGoal goal = ann_beam(Max(rank, (uint32) (DEFAULT_WIDTH * effort)));
 	AnnSearchOutcome outcome;
 
+	goal.doubt = 1;
 	goal.max_scored = max_scored;
 	outcome = ann_search_run(search, goal);
 	if (outcome != ANN_SEARCH_REACHED)
 		return outcome;
 
 	goal.stretch = 1 + slack_for(effort, goal.rank, candidates->store->codec.metric);
+	goal.doubt = Min(1 + (DEFAULT_DOUBT - 1) * sqrtf(effort), ANN_STANDARD_ERRORS);
 	goal.origin = key_origin(candidates, last_of_best(search));
 	goal.max_stretched = (uint32) (DEFAULT_MAX_STRETCHED * effort);
 	return ann_search_run(search, goal);

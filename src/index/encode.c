@@ -17,9 +17,8 @@
 #include "simd/simd.h"
 #include "storage/codes.h"
 
-/* The neighbour whose distance the error is held against, and the share allowed. */
+/* The neighbour whose distance the error is held against. */
 #define REFERENCE_RANK 16
-#define TOLERABLE_ERROR 0.1f
 
 /* The first points of a new region show by an error this many times their neighbours'. */
 #define OUTLIER_ERROR 8.0f
@@ -53,7 +52,7 @@ tolerable_error(AnnStore *store, const float *point, const AnnNodeId *nearest, i
 		return INFINITY;
 
 	ann_code_read(store, nearest[REFERENCE_RANK - 1], code);
-	tolerable = TOLERABLE_ERROR * distance_to_code(store, point, code, scratch);
+	tolerable = ann_tolerable_error(store) * distance_to_code(store, point, code, scratch);
 	if (store->meta.counters.centres < FREE_CENTRES && code->error > 0)
 		tolerable = Min(tolerable, OUTLIER_ERROR * code->error);
 	return tolerable;

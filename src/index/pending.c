@@ -26,12 +26,9 @@ compare_rows(const pairingheap_node *a, const pairingheap_node *b, void *arg)
 {
 	const AnnPendingRow *left = (const AnnPendingRow *) a;
 	const AnnPendingRow *right = (const AnnPendingRow *) b;
+	int order = ann_pending_order(right, left);
 
-	if (left->tier != right->tier)
-		return right->tier - left->tier;
-	if (left->distance != right->distance)
-		return left->distance < right->distance ? 1 : -1;
-	return (right->twins != NULL) - (left->twins != NULL);
+	return order != 0 ? order : (right->twins != NULL) - (left->twins != NULL);
 }
 
 void

@@ -39,6 +39,15 @@ typedef struct AnnPendingRow
 	AnnTwins *twins; /* or NULL */
 } AnnPendingRow;
 
+/* Negative if "a" comes first, and 0 if they tie. */
+static inline int
+ann_pending_order(const AnnPendingRow *a, const AnnPendingRow *b)
+{
+	if (a->tier != b->tier)
+		return a->tier - b->tier;
+	return (a->distance > b->distance) - (a->distance < b->distance);
+}
+
 typedef struct AnnPending
 {
 	pairingheap *heap;

@@ -70,9 +70,7 @@ get_distance(const AnnPendingRow *row)
 static bool
 comes_too_late(const AnnScan *scan, const AnnPendingRow *row)
 {
-	return scan->returned > 0 &&
-		   (row->tier != scan->last.tier ? row->tier < scan->last.tier
-										 : row->distance < scan->last.distance);
+	return scan->returned > 0 && ann_pending_order(row, &scan->last) < 0;
 }
 
 /* Return the row with its exact distance, or NULL if it is invisible or not wanted. */
@@ -320,6 +318,12 @@ batch_size(const AnnScan *scan)
 	return Max(scan->returned, MIN_BATCH);
 }
 
+static int
+compare_in_batch(const ListCell *a, const ListCell *b)
+{
+	return ann_pending_order(lfirst(a), lfirst(b));
+}
+
 bool
 ann_scan_next(AnnScan *scan, ItemPointer tid, NullableDatum *distance)
 {
@@ -332,6 +336,9 @@ ann_scan_next(AnnScan *scan, ItemPointer tid, NullableDatum *distance)
 		scan->batch_returned = 0;
 		if (!scan->ended)
 			gather(scan, batch_size(scan));
+
+		/* A walk's bounds are only likely, so a row may have joined the batch out of turn. */
+		list_sort(scan->batch, compare_in_batch);
 		scan->request.stats->nodes_scored += ann_candidates_new_scores(&scan->candidates);
 		if (scan->batch == NIL)
 			return false;

@@ -63,6 +63,11 @@ choose_codes(Relation index, const AnnOptions *options, AnnShape *shape)
 	}
 	ann_codec_init(&codec, shape->metric, quantizer, dims, shape->seed);
 	shape->quantizer = codec.quantizer;
+
+	/* A steered walk wants a fine code just when it wants the node's edges: let one read do. */
+	shape->packed =
+		shape->steering != 0 && ann_index_is_diskann(index) &&
+		ANN_PAYLOAD_SIZE % (ann_link_record_size(shape) + codec.code_size) <= ANN_PAYLOAD_SIZE / 5;
 }
 
 void

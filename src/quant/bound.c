@@ -31,8 +31,6 @@
 /* Exceeds all underflow in a key, and the square of a residual too short to encode. */
 #define KEY_UNDERFLOW 1e-37
 
-#define STANDARD_ERRORS 3
-
 /* Relative errors, of the worst or the usual size. */
 typedef struct Tolerances
 {
@@ -54,7 +52,7 @@ tolerances_of(const AnnProbe *probe, const AnnQueryFacts *query)
 	if (probe->purpose == ANN_PROBE_CERTAIN || probe->form == ANN_KEY_L1)
 		return (Tolerances){worst_sum_error(probe->dims), ANN_ROTATION_ERROR + ROUNDING, 1};
 	return (Tolerances){sqrt(ann_sum_roundings(probe->dims)) / 2 * ROUNDING, 2 * ROUNDING,
-						fmin(1, STANDARD_ERRORS / sqrt(query->error_dims))};
+						fmin(1, ANN_STANDARD_ERRORS / sqrt(query->error_dims))};
 }
 
 double

@@ -81,9 +81,11 @@ typedef enum AnnPointKind
 	ANN_POINT_EXTREME    /* float32 sums may overflow or vanish, so no bound holds */
 } AnnPointKind;
 
+#define ANN_STANDARD_ERRORS 3
+
 typedef enum AnnProbePurpose
 {
-	ANN_PROBE_LIKELY,  /* "lower" is three standard errors below the estimate */
+	ANN_PROBE_LIKELY,  /* "lower" is ANN_STANDARD_ERRORS below the estimate */
 	ANN_PROBE_CERTAIN, /* "lower" never exceeds the key of the operator's own result */
 	ANN_PROBE_LINK     /* "estimate" is ann_codec_link_distance(); "lower" is unused */
 } AnnProbePurpose;

@@ -8,6 +8,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "storage/codes.h"
 #include "storage/lmgr.h"
 
@@ -15,10 +17,37 @@
 #define CENTRE_MEMORY (4 * 1024 * 1024)
 #define MAX_CENTRES 1024
 
+/* The usual errors of codes, as shares of the distance from the centre. */
+#define SQ8_ERROR 0.007f
+#define SQ4_ERROR 0.1f
+
+/* Distances from a centre, as multiples of the distance between neighbours. */
+#define LEAST_REACH 3.0f
+#define SQ8_REACH 14.0f
+
 uint32
 ann_centre_limit(const AnnStore *store)
 {
 	return Min(MAX_CENTRES, CENTRE_MEMORY / store->centres.record_size);
+}
+
+/*
+ * A code's error is a fixed share of its point's distance from its centre.  Return
+ * how large a fine code's may be, as a share of the distance to near neighbours,
+ * before it is worth having a nearer centre.  A coarse code needs one sooner, but
+ * less so the more dimensions its error is spread over; and no centre can be had
+ * that is much nearer than the neighbours themselves.
+ */
+float
+ann_tolerable_error(const AnnStore *store)
+{
+	float spread = sqrtf((float) store->codec.dims);
+
+	if (store->codec.quantizer == ANN_QUANTIZER_SQ4)
+		return SQ4_ERROR * Max(LEAST_REACH, spread / 5);
+	if (store->meta.shape.steering == ANN_QUANTIZER_BINARY)
+		return SQ8_ERROR * Max(LEAST_REACH, spread / 7);
+	return SQ8_ERROR * SQ8_REACH;
 }
 
 static const float *

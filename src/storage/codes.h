@@ -12,6 +12,7 @@
 
 /* centres.c */
 extern uint32 ann_centre_limit(const AnnStore *store);
+extern float ann_tolerable_error(const AnnStore *store);
 extern const float *ann_centre_get(AnnStore *store, uint16 epoch);
 extern bool ann_centre_add(AnnStore *store, uint32 epoch, const float *centre);
 extern const float *ann_codebook_get(AnnStore *store, uint16 epoch);

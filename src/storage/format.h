@@ -83,7 +83,8 @@ typedef struct AnnShape
 	uint16 degree;        /* edges that pruning keeps in layer 0; half as many above */
 	uint16 link_capacity; /* edges that a list has room for */
 	float alpha;          /* of pruning in layer 0 */
-	uint16 steering;      /* AnnQuantizer, or 0 if fine codes steer */
+	uint8 steering;       /* AnnQuantizer, or 0 if fine codes steer */
+	bool packed;          /* fine codes are on the pages of layer 0 */
 	uint16 subvectors;    /* under pq */
 	uint8 column_width[ANN_MAX_ROW_COLUMNS];
 } AnnShape;
@@ -134,6 +135,12 @@ typedef struct AnnLinkRecord
 	uint16 flags;
 	AnnNodeId targets[FLEXIBLE_ARRAY_MEMBER];
 } AnnLinkRecord;
+
+static inline uint32
+ann_link_record_size(const AnnShape *shape)
+{
+	return sizeof(AnnLinkRecord) + shape->link_capacity * sizeof(AnnNodeId);
+}
 
 #define ANN_LINKS_RETIRED 0x0001 /* VACUUM is removing the node; it takes no new edges */
 

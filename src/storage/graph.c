@@ -57,7 +57,7 @@ fetch_links(AnnGraph *graph, int layer, const AnnNodeId *nodes, int count)
 	for (int i = 0; i < count; i++)
 		positions[i] = ann_layer_position(nodes[i], layer);
 	ann_array_fetch(store, &store->links[layer], positions, count);
-	if (graph->refine != NULL && layer == 0 && store->codes.family == ANN_FAMILY_CODES)
+	if (graph->refine != NULL && layer == 0 && !store->meta.shape.packed)
 		ann_array_fetch(store, &store->codes, nodes, count);
 }
 
@@ -67,15 +67,10 @@ score_finely(AnnGraph *graph, const AnnNodeId *nodes, int count, AnnScore *score
 	ann_score_nodes(&((StoredGraph *) graph)->fine, nodes, count, scores);
 }
 
-/* A node that its steering code describes badly gets the benefit of one standard error. */
 static void
 score_roughly(AnnGraph *graph, const AnnNodeId *nodes, int count, AnnScore *scores)
 {
-	AnnScorer *scorer = &((StoredGraph *) graph)->steering;
-
-	ann_score_nodes(scorer, nodes, count, scores);
-	for (int i = 0; i < count && scorer->purpose == ANN_PROBE_LIKELY; i++)
-		scores[i].estimate = scores[i].estimate / 3 * 2 + scores[i].lower / 3;
+	ann_score_nodes(&((StoredGraph *) graph)->steering, nodes, count, scores);
 }
 
 /* Distances are from "point".  Allocates in the current context. */

@@ -154,7 +154,7 @@ load_records(AnnStore *store, const AnnArray *array, uint32 first, uint32 count,
 {
 	size_t used = array->per_page > 0 ? array->per_page * array->record_size : ANN_PAYLOAD_SIZE;
 	size_t left = (size_t) count * array->record_size;
-	bool shared = array->family == ANN_FAMILY_LINKS && store->codes.family == ANN_FAMILY_LINKS;
+	bool shared = array->family == ANN_FAMILY_LINKS && store->meta.shape.packed;
 	bool are_codes = array == &store->codes;
 
 	for (AnnPlace place = ann_array_place(array, first); left > 0;

@@ -61,24 +61,18 @@ make_array(AnnFamily family, uint32 record_size)
 static void
 lay_out_links(AnnStore *store)
 {
-	uint32 size = sizeof(AnnLinkRecord) + store->meta.shape.link_capacity * sizeof(AnnNodeId);
+	uint32 size = ann_link_record_size(&store->meta.shape);
 
 	for (int layer = 0; layer < ANN_MAX_LAYERS; layer++)
 		store->links[layer] =
 			(AnnArray){ANN_FAMILY_LINKS + layer, size, ANN_PAYLOAD_SIZE / size, 0};
 }
 
-/*
- * A steered walk wants a node's fine code just when it wants its edges, so the
- * codes follow their nodes' lists on one page, unless much of it would be wasted.
- */
 static void
 lay_out_steering(AnnStore *store)
 {
 	const AnnShape *shape = &store->meta.shape;
 	AnnCodec *codec = &store->steering_codec;
-	AnnArray *links = &store->links[0];
-	uint32 both = links->record_size + store->codes.record_size;
 
 	if (shape->steering == ANN_QUANTIZER_PQ)
 	{
@@ -88,13 +82,17 @@ lay_out_steering(AnnStore *store)
 	else
 		ann_codec_init(codec, shape->metric, shape->steering, store->codec.dims, shape->seed);
 	store->steering_codes = make_array(ANN_FAMILY_STEERING, codec->code_size);
+}
 
-	if (ANN_PAYLOAD_SIZE % both <= ANN_PAYLOAD_SIZE / 5)
-	{
-		links->per_page = ANN_PAYLOAD_SIZE / both;
-		store->codes = (AnnArray){links->family, store->codes.record_size, links->per_page,
-								  links->per_page * links->record_size};
-	}
+/* On each page, the codes follow their nodes' lists. */
+static void
+pack_codes(AnnStore *store)
+{
+	AnnArray *links = &store->links[0];
+
+	links->per_page = ANN_PAYLOAD_SIZE / (links->record_size + store->codes.record_size);
+	store->codes = (AnnArray){links->family, store->codes.record_size, links->per_page,
+							  links->per_page * links->record_size};
 }
 
 /* Everything that sizes a buffer or divides comes from the shape. */
@@ -135,6 +133,8 @@ make_store(Relation rel, const AnnMeta *meta)
 	lay_out_links(store);
 	if (ann_store_steers(store))
 		lay_out_steering(store);
+	if (shape->packed)
+		pack_codes(store);
 
 	for (int i = 0; i < shape->ncolumns; i++)
 		store->row_key_size += shape->column_width[i];
