@@ -88,7 +88,7 @@ def test_wrong_arguments(db, method):
     with db.another() as other:
         other.execute("CREATE TEMPORARY TABLE own (LIKE items)")
         other.execute(f"CREATE INDEX own_index ON own USING {method} (embedding vector_l2_ops)")
-        with raises_sqlstate("0A000", "other sessions"):
+        with raises_sqlstate("0A000", "another session"):
             db.execute("SELECT annpg_verify(%s)", other.value("SELECT 'own_index'::regclass::oid"))
 
 

@@ -7,7 +7,6 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "storage/codes.h"
 #include "storage/links.h"
 #include "verify/verify.h"
 
@@ -204,20 +203,15 @@ fault_in_list(const AnnVerifier *verifier, int layer, AnnNodeId node, const AnnL
 	return NULL;
 }
 
-/* Reading a list or a code checks what it names.  A walk may come to any node's, even a free one's.
- */
+/* Reading a list checks what it names.  A walk may come to any node's, even a free one's. */
 void
 ann_verify_edges(AnnVerifier *verifier)
 {
 	AnnStore *store = verifier->store;
-	AnnCodeHeader *code = palloc(store->codes.record_size);
-	void *steering = palloc(store->steering_codes.record_size);
 
 	for (AnnNodeId node = 0, nodes = store->meta.counters.nodes; node < nodes; node++)
 	{
-		ann_code_read(store, node, code);
-		if (ann_store_steers(store))
-			ann_steering_read(store, &node, 1, steering);
+		CHECK_FOR_INTERRUPTS();
 		for (int layer = ann_node_level(node); layer >= 0; layer--)
 		{
 			const char *fault;

@@ -6,12 +6,9 @@
  */
 #include "postgres.h"
 
-#include <math.h>
-
 #include "filter/keys.h"
 #include "index/tuple.h"
 #include "miscadmin.h"
-#include "storage/codes.h"
 #include "verify/verify.h"
 
 /* The metapage has its checksum, but could be another index's. */
@@ -63,20 +60,6 @@ check_directory(AnnStore *store, BlockNumber block, uint32 height, uint64 prefix
 	}
 }
 
-static void
-check_centres(AnnStore *store)
-{
-	for (uint32 epoch = 0; store->codec.centred && epoch < store->meta.counters.centres; epoch++)
-	{
-		const float *centre = ann_centre_get(store, epoch);
-
-		for (int i = 0; i < store->codec.dims; i++)
-			if (!isfinite(centre[i]))
-				ann_corrupted(store->rel, ann_array_block(store, &store->centres, epoch),
-							  "The centre of epoch %u is not finite.", epoch);
-	}
-}
-
 void
 ann_verify_pages(AnnVerifier *verifier)
 {
@@ -90,5 +73,4 @@ ann_verify_pages(AnnVerifier *verifier)
 				read_block(store, meta->base[family].first + number, family, number));
 	if (meta->counters.directory != 0)
 		check_directory(store, meta->counters.directory, meta->counters.directory_height, 0);
-	check_centres(store);
 }

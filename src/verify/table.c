@@ -8,9 +8,6 @@
  */
 #include "postgres.h"
 
-#include <float.h>
-#include <math.h>
-
 #include "access/heapam.h"
 #include "access/tableam.h"
 #include "catalog/index.h"
@@ -20,15 +17,10 @@
 #include "index/tuple.h"
 #include "miscadmin.h"
 #include "port/pg_bswap.h"
-#include "simd/simd.h"
 #include "storage/codes.h"
 #include "storage/tidmap.h"
 #include "utils/memutils.h"
 #include "verify/verify.h"
-
-/* Rounding, as a share of a point's length: in decoding it, and on another CPU in making it. */
-#define POINT_ROUNDING 1e-5
-#define SQUARE_ROUNDING 1e-3
 
 /* Sorted as a bytea: by TID, and then the index's rows before the table's. */
 typedef struct SortedRow
@@ -85,28 +77,6 @@ ann_verify_add_row(AnnVerifier *verifier, const AnnRowColumns *columns, uint32 s
 	sort_row(verifier, &row, columns->tids[slot]);
 }
 
-/* Whether the code keeps the promises that a scan's bounds rest on. */
-static bool
-code_fits(AnnStore *store, const AnnCodeHeader *code, const float *point)
-{
-	int dims = store->codec.dims;
-	const float *centre = ann_centre_get(store, code->epoch);
-	float *decoded = palloc(dims * sizeof(float));
-	double square = ann_kernels.dot(point, point, dims);
-	double residual = sqrt(centre ? ann_kernels.l2_squared(point, centre, dims) : square);
-	double rounding = POINT_ROUNDING * (sqrt(square) + residual) + sqrt(FLT_MIN);
-	double error;
-
-	ann_code_decode(store, code, decoded);
-	if (store->codec.metric == ANN_METRIC_L1)
-		error = ann_kernels.l1(point, decoded, dims) - rounding * sqrt(dims);
-	else
-		error = sqrt(ann_kernels.l2_squared(point, decoded, dims)) - rounding;
-
-	return error <= code->error &&
-		   fabs(sqrt(code->residual_square) - residual) <= SQUARE_ROUNDING * residual + rounding;
-}
-
 static void
 take_table_row(Relation index, ItemPointer tid, Datum *values, bool *isnull, bool alive, void *arg)
 {
@@ -129,7 +99,7 @@ take_table_row(Relation index, ItemPointer tid, Datum *values, bool *isnull, boo
 		AnnCodeHeader *code = palloc(store->codes.record_size);
 
 		ann_code_read(store, row.node, code);
-		if (!code_fits(store, code, tuple.point))
+		if (!ann_verify_code_fits(store, code, tuple.point))
 			row.block = ann_array_block(store, &store->codes, row.node);
 	}
 	sort_row(scan->verifier, &row, *tid);

@@ -33,6 +33,10 @@ extern void ann_verify_pages(AnnVerifier *verifier);
 extern void ann_verify_nodes(AnnVerifier *verifier);
 extern void ann_verify_edges(AnnVerifier *verifier);
 
+/* codes.c */
+extern void ann_verify_codes(AnnVerifier *verifier);
+extern bool ann_verify_code_fits(AnnStore *store, const AnnCodeHeader *code, const float *point);
+
 /* table.c */
 extern void ann_verify_begin_rows(AnnVerifier *verifier);
 extern void ann_verify_add_row(AnnVerifier *verifier, const AnnRowColumns *columns, uint32 slot,
