@@ -13,10 +13,21 @@ RELATIONS = {"items": "TABLE", "items_index": "INDEX"}
 # As in src/storage/format.h.
 LABEL = 24
 PAYLOAD = 64
-ROWS, OVERFLOW, CODES, CENTRES, TIDMAP, LINKS = 0, 1, 2, 3, 4, 8
+ROWS, OVERFLOW, CODES, CENTRES, TIDMAP, STEERING, CODEBOOKS, LINKS = 0, 1, 2, 3, 4, 5, 6, 8
 META, DIRECTORY = 0x100, 0x101
 WRITING, LIVE, RETIRED, FREE = 1, 2, 3, 4
-COUNTERS = "nodes entry first_free free_nodes centres overflow_pages directory directory_height"
+COUNTERS = """nodes entry first_free free_nodes centres codebooks overflow_pages
+    directory directory_height vacuum_cycle unchecked_changes"""
+META_FIELDS = [
+    ("magic", "u4"),
+    ("before_capacity", "V30"),
+    ("link_capacity", "u2"),
+    ("before_subvectors", "V6"),
+    ("subvectors", "u2"),
+    ("column_widths", "u1", 36),
+    ("base_extents", "V128"),
+    ("counters", [(name, "u4") for name in COUNTERS.split()]),
+]
 
 
 class IndexFile:
@@ -36,12 +47,16 @@ class IndexFile:
         }
 
     @property
+    def meta(self):
+        return self.array(0, PAYLOAD, META_FIELDS)[0]
+
+    @property
     def counters(self):
-        return self.array(0, PAYLOAD + 200, [(name, "u4") for name in COUNTERS.split()])[0]
+        return self.meta["counters"]
 
     def rows(self, family, number):
         """The columns of a row page or an overflow page."""
-        key_size = int(self.array(0, PAYLOAD + 36, "u1", 36).sum())
+        key_size = int(self.meta["column_widths"].sum())
         slots = (PAGE_SIZE - PAYLOAD) // (19 + key_size) // 8 * 8
         columns = [("hashes", "u8", slots), ("twins", "u4", slots), ("tids", "u2", (slots, 3))]
         columns += [("states", "u1", slots), ("keys", "u1", (slots * key_size,))]
@@ -52,7 +67,8 @@ class IndexFile:
         return self.array(self.blocks()[family, number], LABEL + 8, label)[0]
 
     def lists(self, layer, number=0):
-        capacity = int(self.array(0, PAYLOAD + 34, "u2")[0])
+        """The lists of a page that has no codes."""
+        capacity = int(self.meta["link_capacity"])
         record = np.dtype([("count", "u2"), ("flags", "u2"), ("targets", "u4", capacity)])
         count = (PAGE_SIZE - PAYLOAD) // record.itemsize
         return self.array(self.blocks()[LINKS + layer, number], PAYLOAD, record, count)
@@ -92,8 +108,8 @@ class Files:
         )
 
     @contextmanager
-    def history(self):
-        """Give the files as a crash would leave them after each WAL record of the block.
+    def history(self, keep=lambda number: True):
+        """Give the files as a crash would leave them after each change to the index.
 
         Under wal_consistency_checking, a record holds its pages as replay must leave them.
         """
@@ -108,16 +124,19 @@ class Files:
         end = db.value(position)
         db.execute("SELECT pg_logical_emit_message(true, 'flush', '')")
 
+        state, changes = states[0], 0
         for record in _records(_read_wal(db.cluster.datadir / "pg_wal", start, end)):
-            state = dict(states[-1])
+            before, state = state, dict(state)
             for filenode, block, page in _images(record):
                 if name := names.get(filenode):
                     data = state[name].ljust(block * PAGE_SIZE, b"\0")
                     state[name] = data[: block * PAGE_SIZE] + page + data[(block + 1) * PAGE_SIZE :]
-            if state["items_index"] != states[-1]["items_index"]:
-                states.append(state)
-            else:
-                states[-1] = states[-1] | {"items": state["items"]}
+            if state["items_index"] != before["items_index"]:
+                changes += 1
+                if keep(changes):
+                    states.append(state)
+            elif states[-1] is before:
+                states[-1] = state
 
 
 def _read_wal(directory: Path, start, end):

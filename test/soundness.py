@@ -5,6 +5,12 @@ from helpers import distances, literal
 
 VERIFY = "SELECT annpg_verify('items_index')"
 
+# What a large index has, in a small one: lists that fill up, and under diskann, steering codes.
+MINIATURE = {
+    "hnsw": "WITH (m = 5, ef_construction = 16)",
+    "diskann": "WITH (num_neighbors = 10, search_list_size = 16, quantizer = binary)",
+}
+
 
 def embedded(rng, count, dimensions, intrinsic=10):
     """Gaussian points in a subspace of few dimensions, which is how real vectors lie."""

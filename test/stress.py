@@ -127,7 +127,8 @@ class Reader(Client):
         where = self.rng.choice(["true", "category = 1", "category < 4", "id % 3 = 0"])
         strategy = self.rng.choice(["auto", "walk", "acorn", "exhaustive"])
         limit = self.rng.choice([1, 10, 1000])
-        custom = self.rng.choice(["on", "on", "off"])
+        # A plain Index Scan knows no LIMIT, so a walk that is forced on it may skip a row.
+        custom = "on" if strategy in ("walk", "acorn") else self.rng.choice(["on", "off"])
         db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
         db.execute("SET LOCAL annpg.enable_custom_scan = %s", custom)
         rows = search(db, query, limit, strategy, where=where)

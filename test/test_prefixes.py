@@ -4,22 +4,19 @@ import numpy as np
 import pytest
 from helpers import clustered_vectors, literal
 from pages import FREE, OVERFLOW, RETIRED, ROWS, WRITING, Files, IndexFile
-from soundness import assert_sound, create_index, create_items
-
-# Small lists fill up, and are pruned, in a small index.
-OPTIONS = "WITH (m = 4, ef_construction = 16)"
+from soundness import MINIATURE, assert_sound, create_index, create_items
 
 
-def prepare(db, method, vectors):
+def prepare(db, method, vectors, options=None):
     create_items(db, vectors.shape[1])
     db.execute("ALTER TABLE items ALTER embedding SET STORAGE plain")
     db.copy_vectors("items", vectors)
-    create_index(db, method, "embedding vector_l2_ops, id", OPTIONS)
+    create_index(db, method, "embedding vector_l2_ops, id", options or MINIATURE[method])
     return Files(db)
 
 
-def insert_and_abort(db, files, vectors):
-    with files.history() as states:
+def insert_and_abort(db, files, vectors, **history):
+    with files.history(**history) as states:
         db.execute("BEGIN")
         db.copy_vectors("items", vectors, first_id=10000)
         db.execute("ROLLBACK")
@@ -79,16 +76,27 @@ def test_new_centre_with_codes_that_span_pages(db, method):
     check_every_state(db, files, states, vectors[40:] + 1000)
 
 
+@pytest.mark.parametrize("rows", [0, 2047])
+def test_new_codebook(db, rows):
+    """The first row brings one, and row 2048 another, for which every node is coded again."""
+    vectors = clustered_vectors(rows + 1, 16)
+    files = prepare(db, "diskann", vectors[:rows], "WITH (quantizer = pq, num_neighbors = 10)")
+    states = insert_and_abort(db, files, vectors[rows:], keep=lambda n: n < 30 or n % 1000 == 0)
+    first, last = first_and_last(states)
+    assert last.counters["codebooks"] == first.counters["codebooks"] + 1
+    check_every_state(db, files, states, vectors[rows:])
+
+
 @pytest.mark.parametrize("slots", ["new", "reused"])
 def test_ordinary_inserts(db, method, slots):
-    vectors = clustered_vectors(103, 40)
+    vectors = clustered_vectors(102, 40)
     files = prepare(db, method, vectors[:100])
     if slots == "reused":
         db.execute("DELETE FROM items WHERE id % 4 = 0")
         db.execute("VACUUM items")
     states = insert_and_abort(db, files, vectors[100:])
     first, last = first_and_last(states)
-    assert last.counters["nodes"] - first.counters["nodes"] == (3 if slots == "new" else 0)
+    assert last.counters["nodes"] - first.counters["nodes"] == (2 if slots == "new" else 0)
     check_every_state(db, files, states, vectors[100:])
 
 

@@ -2,13 +2,14 @@
 
 import numpy as np
 from helpers import Session
-from soundness import assert_sound, create_index, create_items, search
+from soundness import MINIATURE, assert_sound, create_index, create_items, search
 from stress import DIMENSIONS, Cleaner, Freezer, Reader, Writer, run_until_killed
 
 SETTINGS = {
     "shared_buffers": "1MB",
     "wal_buffers": "64kB",  # so that WAL is written, and a crash cuts it, in mid-insert
     "wal_consistency_checking": "generic",
+    "max_wal_size": "128MB",
     "wal_keep_size": "256MB",
     "wal_retrieve_retry_interval": "20ms",
     "hot_standby_feedback": "off",
@@ -42,7 +43,7 @@ def test_kills(new_server, method, rounds, seed):
             db.execute("CREATE EXTENSION annpg")
             create_items(db, DIMENSIONS, ", category int")
             db.execute("ALTER TABLE items RESET (vacuum_truncate); CREATE INDEX ON items (id)")
-            create_index(db, method, "embedding vector_l2_ops, category", "WITH (m = 8)")
+            create_index(db, method, "embedding vector_l2_ops, category", MINIATURE[method])
         writers[dbname] = [Writer(rng, number, size) for number in range(2)]
     standby = new_server(standby_of=primary)
 
