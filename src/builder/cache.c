@@ -11,12 +11,13 @@
 
 #include "builder/cache.h"
 #include "builder/records.h"
+#include "quant/links.h"
 #include "storage/codes.h"
 
 #define MIN_SLOTS 64
 
-/* Of a code that is about to be copied; the CPU follows on by itself. */
-#define PREFETCH_BYTES 256
+/* Of a code that is about to be read; the CPU follows on by itself. */
+#define PREFETCH_BYTES 1024
 
 struct AnnCodeCache
 {
@@ -36,7 +37,9 @@ struct AnnCodeCache
 	float **rotated_centres; /* by epoch, filled when needed */
 
 	/* The nodes being measured, by handle.  Points are decoded only to compare across epochs. */
-	char *measured;
+	const AnnCodeHeader *measured[ANN_MAX_MEASURED];
+	char *copies; /* of those that another could evict */
+	bool mixed_epochs;
 	float *decoded[ANN_MAX_MEASURED];
 	bool is_decoded[ANN_MAX_MEASURED];
 };
@@ -58,7 +61,7 @@ ann_code_cache_create(AnnStore *store, int layer, size_t memory)
 	memset(cache->nodes, 0xFF, cache->slots * sizeof(AnnNodeId));
 	cache->codes = palloc(cache->slots * size);
 	cache->rotated_centres = palloc0(store->meta.counters.centres * sizeof(float *));
-	cache->measured = palloc(Min(members, ANN_MAX_MEASURED) * size);
+	cache->copies = palloc(Min(members, ANN_MAX_MEASURED) * size);
 	return cache;
 }
 
@@ -144,16 +147,23 @@ get_point(void *arg, uint32 node, float *scratch)
 	return ann_link_point(&cache->store->codec, scratch, scratch);
 }
 
+static inline void
+prefetch_slot(const AnnCodeCache *cache, uint32 slot)
+{
+	__builtin_prefetch(&cache->nodes[slot]);
+	ann_prefetch(cache->codes + slot * cache->code_size, Min(cache->code_size, PREFETCH_BYTES));
+}
+
+static void
+prefetch_point(void *arg, uint32 node)
+{
+	prefetch_slot(arg, slot_of(arg, node));
+}
+
 AnnPoints
 ann_code_cache_points(AnnCodeCache *cache)
 {
-	return (AnnPoints){cache->store->codec.dims, get_point, cache};
-}
-
-static inline AnnCodeHeader *
-measured_code(const AnnCodeCache *cache, uint32 handle)
-{
-	return (AnnCodeHeader *) (cache->measured + handle * cache->code_size);
+	return (AnnPoints){cache->store->codec.dims, get_point, cache, prefetch_point};
 }
 
 static void
@@ -165,12 +175,18 @@ load_measured(void *arg, const AnnNodeId *nodes, int count)
 	for (int i = 0; i < count; i++)
 	{
 		slots[i] = slot_of(cache, nodes[i]);
-		__builtin_prefetch(&cache->nodes[slots[i]]);
-		ann_prefetch(cache->codes + slots[i] * cache->code_size,
-					 Min(cache->code_size, PREFETCH_BYTES));
+		prefetch_slot(cache, slots[i]);
 	}
+	cache->mixed_epochs = false;
 	for (int i = 0; i < count; i++)
-		memcpy(measured_code(cache, i), code_in_slot(cache, slots[i], nodes[i]), cache->code_size);
+	{
+		const AnnCodeHeader *code = code_in_slot(cache, slots[i], nodes[i]);
+
+		if (!cache->complete && slots[i] >= cache->home_count)
+			code = memcpy(cache->copies + i * cache->code_size, code, cache->code_size);
+		cache->measured[i] = code;
+		cache->mixed_epochs |= code->epoch != cache->measured[0]->epoch;
+	}
 	memset(cache->is_decoded, 0, count * sizeof(bool));
 }
 
@@ -182,24 +198,29 @@ measured_point(AnnCodeCache *cache, uint32 handle)
 		if (cache->decoded[handle] == NULL)
 			cache->decoded[handle] =
 				MemoryContextAlloc(cache->context, cache->store->centres.record_size);
-		decode_rotated(cache, measured_code(cache, handle), cache->decoded[handle]);
+		decode_rotated(cache, cache->measured[handle], cache->decoded[handle]);
 		cache->is_decoded[handle] = true;
 	}
 	return cache->decoded[handle];
 }
 
-static float
-measure(void *arg, const AnnCandidate *a, const AnnCandidate *b)
+static void
+measure(void *arg, uint32 from, const uint32 *to, int count, float *distances)
 {
 	AnnCodeCache *cache = arg;
 	const AnnCodec *codec = &cache->store->codec;
-	const AnnCodeHeader *code_a = measured_code(cache, a->handle);
-	const AnnCodeHeader *code_b = measured_code(cache, b->handle);
+	const AnnCodeHeader *codes[ANN_MAX_MEASURED];
 
-	if (likely(code_a->epoch == code_b->epoch))
-		return ann_codec_link_distance(codec, code_a, code_b);
-	return ann_codec_link_distance_points(codec, measured_point(cache, a->handle),
-										  measured_point(cache, b->handle));
+	if (count <= 0)
+		return;
+	for (int i = 0; i < count; i++)
+		codes[i] = cache->measured[to[i]];
+	ann_codec_link_distances(codec, cache->measured[from], codes, count, distances);
+
+	for (int i = 0; i < count && cache->mixed_epochs; i++)
+		if (codes[i]->epoch != cache->measured[from]->epoch)
+			distances[i] = ann_codec_link_distance_points(codec, measured_point(cache, from),
+														  measured_point(cache, to[i]));
 }
 
 AnnMeasurer

@@ -66,7 +66,7 @@ ann_build_scan(AnnBuild *build)
 	Scanner state = {.build = build};
 
 	ann_team_begin_phase(build->team, ANN_PHASE_SCAN, 0);
-	build->scanned = ann_build_spill(build, "scanned", ANN_SPILL_OWN, format, 1, buffer);
+	build->scanned = ann_build_spill(build, "scanned", ANN_SPILL_ONCE, format, 1, buffer);
 	build->sample = ann_build_spill(build, "sample", ANN_SPILL_TEAM, format, 1, buffer);
 	build->listed = ann_build_spill(build, "listed", ANN_SPILL_OWN, &build->row_format, 1, buffer);
 	state.row_context =

@@ -77,6 +77,14 @@ ann_file_write(File file, uint64 offset, const void *data, size_t size)
 	}
 }
 
+static void
+truncate_file(File file, uint64 size)
+{
+	if (FileTruncate(file, (off_t) size, WAIT_EVENT_BUFFILE_TRUNCATE) < 0)
+		ereport(ERROR, (errcode_for_file_access(),
+						errmsg("could not truncate file \"%s\": %m", FilePathName(file))));
+}
+
 /* Open a file that another member has created. */
 File
 ann_file_open(AnnTeam *team, const char *name, int mode)
@@ -109,6 +117,8 @@ ann_spill_create(AnnTeam *team, const char *name, AnnSpillScope scope, size_t re
 	AnnSpill *spill = palloc(sizeof(AnnSpill));
 	size_t run_bytes = Min(memory / buckets, MAX_RUN_BYTES);
 	char own_name[NAMEDATALEN];
+
+	Assert(scope != ANN_SPILL_ONCE || buckets == 1);
 
 	spill->team = team;
 	spill->name = pstrdup(name);
@@ -209,7 +219,7 @@ ann_spill_read(AnnSpill *spill, uint32 bucket, AnnSpillVisitor visitor, void *ar
 	{
 		RunLink link;
 
-		if (spill->scope == ANN_SPILL_OWN && member != spill->team->member)
+		if (spill->scope != ANN_SPILL_TEAM && member != spill->team->member)
 			continue;
 		ann_file_read(member_file(spill, member), bucket * sizeof(RunLink), &link, sizeof(link));
 		while (link.count > 0)
@@ -220,6 +230,8 @@ ann_spill_read(AnnSpill *spill, uint32 bucket, AnnSpillVisitor visitor, void *ar
 								errmsg("temporary file \"%s\" is damaged",
 									   FilePathName(spill->files[member]))));
 			ann_file_read(spill->files[member], link.offset, buffer, run_size(spill, link.count));
+			if (spill->scope == ANN_SPILL_ONCE)
+				truncate_file(spill->files[member], link.offset);
 			visitor(arg, buffer + sizeof(RunLink), (int) link.count);
 			memcpy(&link, buffer, sizeof(link));
 		}

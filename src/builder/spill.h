@@ -17,7 +17,8 @@ typedef void (*AnnSpillVisitor)(void *arg, const char *records, int count);
 
 typedef enum AnnSpillScope
 {
-	ANN_SPILL_OWN, /* read only by the member that wrote it */
+	ANN_SPILL_OWN,  /* read only by the member that wrote it */
+	ANN_SPILL_ONCE, /* likewise, and of one bucket, whose space is freed as it is read */
 	ANN_SPILL_TEAM
 } AnnSpillScope;
 

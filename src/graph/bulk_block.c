@@ -12,7 +12,6 @@
 
 #include "graph/bulk_block.h"
 #include "miscadmin.h"
-#include "simd/simd.h"
 
 /* Rows multiplied at a time; a multiple of every kernel's tile height. */
 #define BAND_ROWS 48
@@ -23,8 +22,10 @@
 /* A residual below this is rounded to zero, since its scale could overflow. */
 #define SMALLEST_VALUE 1e-30F
 
-/* The low bits of a distance, which make way for its column while the least is sought. */
-#define COLUMN_MASK (ANN_BLOCK_MAX_COLUMNS - 1)
+/* The mean serves only as a nearby origin, so it is taken over no more points than this. */
+#define MEAN_POINTS 24
+
+#define PREFETCH_ROWS 3
 
 int
 ann_block_capacity(int dims)
@@ -32,12 +33,19 @@ ann_block_capacity(int dims)
 	return Min(ANN_BLOCK_MAX_COLUMNS, BLOCK_BYTES / (dims * (int) sizeof(float)));
 }
 
+/* A register that straddles two cache lines costs double to load, and more to store. */
+static void *
+aligned_zeroes(size_t size)
+{
+	return (void *) CACHELINEALIGN(palloc0(size + PG_CACHE_LINE_SIZE));
+}
+
 static void
 init_rounded(AnnRounded *rounded, int capacity, int stride)
 {
-	rounded->values = palloc0((size_t) capacity * stride);
-	rounded->scales = palloc(capacity * sizeof(float));
-	rounded->squares = palloc(capacity * sizeof(float));
+	rounded->values = aligned_zeroes((size_t) capacity * stride);
+	rounded->scales = aligned_zeroes(capacity * sizeof(float));
+	rounded->squares = aligned_zeroes(capacity * sizeof(float));
 }
 
 void
@@ -46,15 +54,14 @@ ann_block_init(AnnBlock *block, int dims)
 	block->dims = dims;
 	block->capacity = ann_block_capacity(dims);
 	block->count = 0;
-	block->points = palloc((size_t) block->capacity * dims * sizeof(float));
-	block->mean = palloc(dims * sizeof(float));
+	block->points = aligned_zeroes((size_t) block->capacity * dims * sizeof(float));
+	block->mean = aligned_zeroes(dims * sizeof(float));
 	block->stride = (int) TYPEALIGN(ANN_MATMUL_STRIDE_UNIT, dims);
 	init_rounded(&block->columns, block->capacity, block->stride);
 	init_rounded(&block->rows, BAND_ROWS, block->stride);
-	block->packed = (void *) CACHELINEALIGN(
-		palloc(ann_matmul_packed_size(block->capacity, block->stride) + PG_CACHE_LINE_SIZE));
-	block->dots = palloc(sizeof(int32) * BAND_ROWS * ANN_BLOCK_MAX_COLUMNS);
-	block->scratch = palloc(dims * sizeof(float));
+	block->packed = aligned_zeroes(ann_matmul_packed_size(block->capacity, block->stride));
+	block->dots = aligned_zeroes(sizeof(int32) * BAND_ROWS * ANN_BLOCK_MAX_COLUMNS);
+	block->scratch = aligned_zeroes(dims * sizeof(float));
 }
 
 void
@@ -104,48 +111,26 @@ round_point(const AnnBlock *block, const float *point, const AnnRounded *rounded
 void
 ann_block_prepare(AnnBlock *block, int count)
 {
+	int sampled = Min(count, MEAN_POINTS);
+
 	Assert(count > 0 && count <= block->capacity);
 
 	block->count = count;
 	memcpy(block->mean, block->points, block->dims * sizeof(float));
-	for (int i = 1; i < count; i++)
-		add_to_mean(block->mean, ann_block_point(block, i), i + 1, block->dims);
+	for (int i = 1; i < sampled; i++)
+		add_to_mean(block->mean, ann_block_point(block, i * count / sampled), i + 1, block->dims);
 	for (int i = 0; i < count; i++)
 		round_point(block, ann_block_point(block, i), &block->columns, i);
 	ann_kernels.matmul_pack(block->columns.values, count, block->stride, block->packed);
 }
 
-/* Floats that are not negative compare as their bits do, which vectorises. */
-static inline int32
-column_key(float distance, int column)
-{
-	int32 bits;
-
-	memcpy(&bits, &distance, sizeof(bits));
-	return (bits & ~COLUMN_MASK) | column;
-}
-
-static void
+static inline void
 estimate_row(const AnnBlock *block, int index, AnnBlockRow *row)
 {
-	const int32 *restrict dots = block->dots + (size_t) index * ANN_BLOCK_MAX_COLUMNS;
-	const float *restrict scales = block->columns.scales;
-	const float *restrict squares = block->columns.squares;
-	float *restrict distances = row->distances;
-	float factor = -2 * block->rows.scales[index];
-	float square = block->rows.squares[index];
-	int count = block->count;
-	int32 least = PG_INT32_MAX;
-
-	for (int i = 0; i < count; i++)
-	{
-		float distance = fabsf(square + squares[i] + factor * scales[i] * (float) dots[i]);
-		int32 key = column_key(distance, i);
-
-		distances[i] = distance;
-		least = Min(least, key);
-	}
-	row->nearest = least & COLUMN_MASK;
+	row->nearest = ann_kernels.row_distances(
+		block->dots + (size_t) index * ANN_BLOCK_MAX_COLUMNS, block->columns.scales,
+		block->columns.squares, -2 * block->rows.scales[index], block->rows.squares[index],
+		row->distances, block->count);
 }
 
 /*
@@ -168,9 +153,9 @@ sharpen_row(const AnnBlock *block, const float *point, float limit, AnnBlockRow 
 		if (row->distances[i] < limit)
 			row->distances[i] =
 				ann_kernels.l2_squared(point, ann_block_point(block, i), block->dims);
-		least = Min(least, column_key(row->distances[i], i));
+		least = Min(least, ann_column_key(row->distances[i], i));
 	}
-	row->nearest = least & COLUMN_MASK;
+	row->nearest = least % ANN_ROW_COLUMNS;
 }
 
 /*
@@ -191,8 +176,12 @@ ann_block_compare(AnnBlock *block, const AnnPoints *points, const uint32 *rows, 
 
 		CHECK_FOR_INTERRUPTS();
 		for (int i = 0; i < height; i++)
+		{
+			if (points->prefetch != NULL && first + i + PREFETCH_ROWS < nrows)
+				points->prefetch(points->arg, rows[first + i + PREFETCH_ROWS]);
 			round_point(block, points->get(points->arg, rows[first + i], block->scratch),
 						&block->rows, i);
+		}
 		ann_kernels.matmul(block->rows.values, height, block->packed, block->count, block->stride,
 						   block->dots, ANN_BLOCK_MAX_COLUMNS);
 

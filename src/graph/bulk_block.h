@@ -5,6 +5,8 @@
 #ifndef ANN_BULK_BLOCK_H
 #define ANN_BULK_BLOCK_H
 
+#include "simd/simd.h"
+
 /* Numbered points, in a space where the graph's distance is Euclidean. */
 typedef struct AnnPoints
 {
@@ -13,9 +15,12 @@ typedef struct AnnPoints
 	/* Returns the point, which may be written to "scratch". */
 	const float *(*get)(void *arg, uint32 number, float *scratch);
 	void *arg;
+
+	/* If not NULL, told of a point a little before it is needed. */
+	void (*prefetch)(void *arg, uint32 number);
 } AnnPoints;
 
-#define ANN_BLOCK_MAX_COLUMNS 256
+#define ANN_BLOCK_MAX_COLUMNS ANN_ROW_COLUMNS
 
 /* Points relative to a block's mean, in the few bits that the product takes. */
 typedef struct AnnRounded
@@ -47,7 +52,7 @@ typedef struct AnnBlockRow
 {
 	int index; /* among the rows given */
 	int nearest;
-	float distances[ANN_BLOCK_MAX_COLUMNS];
+	float distances[ANN_BLOCK_MAX_COLUMNS] pg_attribute_aligned(64);
 } AnnBlockRow;
 
 typedef void (*AnnBlockVisitor)(void *arg, const AnnBlockRow *row);

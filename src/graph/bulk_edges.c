@@ -29,7 +29,7 @@ prune(const AnnEdgeRule *rule, const AnnNodeId *nodes, const float *distances, i
 		candidates[rank + ties[rank]++] = (AnnCandidate){
 			.node = nodes[i], .distance = distances[i], .handle = i, .settled = i < settled};
 	}
-	return ann_prune(candidates, count, rule->degree, rule->alpha, rule->measurer.distance,
+	return ann_prune(candidates, count, rule->degree, rule->alpha, rule->measurer.measure,
 					 rule->measurer.arg, chosen);
 }
 
@@ -38,10 +38,10 @@ ann_bulk_choose_edges(const AnnEdgeRule *rule, AnnNodeId node, const AnnNodeId *
 					  int count, AnnRanked *edges)
 {
 	const AnnMeasurer *measurer = &rule->measurer;
-	AnnCandidate self = {.node = node, .handle = count};
 	AnnCandidate measured[ANN_MAX_MEASURED];
 	AnnNodeId nodes[ANN_MAX_MEASURED];
 	float distances[ANN_MAX_MEASURED];
+	uint32 handles[ANN_MAX_MEASURED];
 	AnnNodeId chosen[ANN_MAX_LINKS];
 	int nchosen;
 
@@ -51,8 +51,8 @@ ann_bulk_choose_edges(const AnnEdgeRule *rule, AnnNodeId node, const AnnNodeId *
 	nodes[count] = node;
 	measurer->load(measurer->arg, nodes, count + 1);
 	for (int i = 0; i < count; i++)
-		distances[i] = measurer->distance(measurer->arg, &self,
-										  &(AnnCandidate){.node = nodes[i], .handle = i});
+		handles[i] = i;
+	measurer->measure(measurer->arg, count, handles, count, distances);
 	nchosen = prune(rule, nodes, distances, count, 0, measured, chosen);
 
 	/* The chosen come in the candidates' order, once for each round of pruning. */

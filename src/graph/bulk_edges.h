@@ -13,7 +13,7 @@ typedef struct AnnMeasurer
 {
 	/* Makes each node's place in the array its handle. */
 	void (*load)(void *arg, const AnnNodeId *nodes, int count);
-	AnnPairDistance distance;
+	AnnMeasure measure;
 	void *arg;
 } AnnMeasurer;
 

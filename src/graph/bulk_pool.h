@@ -17,25 +17,26 @@ typedef struct AnnPool
 {
 	float limit; /* only what is nearer than this is of interest */
 	int count;
-	AnnRanked items[FLEXIBLE_ARRAY_MEMBER];
+	AnnRanked *items;
 } AnnPool;
 
+/* Most offers need only a pool's limit, so the pools lie side by side, apart from their items. */
 typedef struct AnnPools
 {
 	int keep;
-	char *pools;
+	AnnPool *pools;
 } AnnPools;
 
 static inline size_t
 ann_pool_size(int keep)
 {
-	return offsetof(AnnPool, items) + sizeof(AnnRanked) * 2 * keep;
+	return sizeof(AnnPool) + sizeof(AnnRanked) * 2 * keep;
 }
 
 static inline AnnPool *
 ann_pool(const AnnPools *pools, uint32 owner)
 {
-	return (AnnPool *) (pools->pools + owner * ann_pool_size(pools->keep));
+	return &pools->pools[owner];
 }
 
 extern void ann_pools_init(AnnPools *pools, uint32 owners, int keep);
@@ -44,7 +45,7 @@ extern void ann_pools_clear(AnnPools *pools, uint32 owners);
 /* If there are more than "most", leave from "least" to that many of the nearest, in no order. */
 extern void ann_pool_trim(AnnPool *pool, int least, int most);
 
-/* Offers first + i at distances[i], for every i below "count". */
+/* Offers first + i at distances[i], for each column of a block's row. */
 extern void ann_pool_offer_all(AnnPool *pool, int keep, const float *distances, int count,
 							   uint32 first);
 

@@ -88,6 +88,15 @@ get_member(void *arg, uint32 position, float *scratch)
 	return points->get(points->arg, ann_layer_member(position, search->plan.layer), scratch);
 }
 
+static void
+prefetch_member(void *arg, uint32 position)
+{
+	const AnnBulkSearch *search = arg;
+	const AnnPoints *points = &search->tree->points;
+
+	points->prefetch(points->arg, ann_layer_member(position, search->plan.layer));
+}
+
 AnnBulkSearch *
 ann_bulk_search_create(const AnnClusterTree *tree, const AnnSearchPlan *plan, uint32 max_batch)
 {
@@ -97,7 +106,7 @@ ann_bulk_search_create(const AnnClusterTree *tree, const AnnSearchPlan *plan, ui
 
 	search->tree = tree;
 	search->plan = *plan;
-	search->members = (AnnPoints){tree->points.dims, get_member, search};
+	search->members = (AnnPoints){tree->points.dims, get_member, search, prefetch_member};
 	ann_block_init(&search->block, tree->points.dims);
 	ann_pools_init(&search->branches, max_batch, plan->regions);
 	ann_pools_init(&search->cells, max_batch, plan->cells);
@@ -112,13 +121,9 @@ ann_bulk_search_create(const AnnClusterTree *tree, const AnnSearchPlan *plan, ui
 static inline void
 prefetch_pool(const AnnPools *pools, uint32 owner)
 {
-	const char *pool = (const char *) ann_pool(pools, owner);
-	size_t size = ann_pool_size(pools->keep);
+	const AnnPool *pool = ann_pool(pools, owner);
 
-	__builtin_prefetch(pool, 1);
-	__builtin_prefetch(pool + size / 4, 1);
-	__builtin_prefetch(pool + size / 2, 1);
-	__builtin_prefetch(pool + size / 4 * 3, 1);
+	__builtin_prefetch(pool->items + pool->count, 1);
 }
 
 static void

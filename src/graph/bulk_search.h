@@ -31,7 +31,7 @@ typedef struct AnnBranch
 typedef struct AnnClusterTree
 {
 	uint32 nodes;
-	AnnPoints points; /* by node */
+	AnnPoints points; /* by node; must prefetch */
 	void (*read_branch)(void *arg, uint32 number, AnnBranch *branch);
 	void (*read_centroids)(void *arg, uint32 first, int count, float *centroids);
 	void *arg;

@@ -13,9 +13,6 @@
 
 #include "graph/prune.h"
 
-/* In "nearest", marks a candidate that is an edge by now. */
-#define CHOSEN (-1.0f)
-
 #define ST_SORT sort_candidates
 #define ST_ELEMENT_TYPE AnnCandidate
 #define ST_COMPARE(a, b)                                                                           \
@@ -25,55 +22,102 @@
 #define ST_DEFINE
 #include "lib/sort_template.h"
 
+/* Candidates that are measured at a time. */
+#define BATCH 64
+
+/* A candidate that is neither chosen yet nor ruled out under alpha. */
+typedef struct Open
+{
+	const AnnCandidate *candidate;
+	float distance;
+	float detour; /* least distance to a chosen one that is closer to the node */
+} Open;
+
+typedef struct Pruning
+{
+	Open *open; /* nearest first */
+	int nopen;
+	float alpha;
+	AnnMeasure measure;
+	void *arg;
+} Pruning;
+
+static inline void
+note_detours(const Pruning *pruning, const AnnCandidate *edge, Open *open, int count)
+{
+	uint32 handles[BATCH];
+	uint8 places[BATCH];
+	float detours[BATCH];
+	int asked = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		handles[asked] = open[i].candidate->handle;
+		places[asked] = i;
+		asked += !(edge->settled & open[i].candidate->settled);
+	}
+	if (asked == 0)
+		return;
+	pruning->measure(pruning->arg, edge->handle, handles, asked, detours);
+	for (int i = 0; i < asked; i++)
+		open[places[i]].detour = Min(open[places[i]].detour, detours[i]);
+}
+
+/*
+ * Take the open candidate at "place" as an edge, and close those beyond it that
+ * it rules out.  No branch depends on a distance, which no CPU could predict.
+ */
+static void
+take_edge(Pruning *pruning, int place)
+{
+	Open *open = pruning->open;
+	int nopen = pruning->nopen;
+	float alpha = pruning->alpha;
+	int kept = place;
+
+	for (int first = place + 1; first < nopen; first += BATCH)
+		note_detours(pruning, open[place].candidate, open + first, Min(BATCH, nopen - first));
+	for (int i = place + 1; i < nopen; i++)
+	{
+		bool stays = alpha * open[i].detour > open[i].distance;
+
+		open[kept] = open[i];
+		kept += stays;
+	}
+	pruning->nopen = kept;
+}
+
 /*
  * Write at most "degree" of the candidates, which must be distinct, to "chosen"
  * and return their number.  The candidates are left sorted by distance.
  */
 int
-ann_prune(AnnCandidate *candidates, int count, int degree, float alpha,
-		  AnnPairDistance pair_distance, void *arg, AnnNodeId *chosen)
+ann_prune(AnnCandidate *candidates, int count, int degree, float alpha, AnnMeasure measure,
+		  void *arg, AnnNodeId *chosen)
 {
-	const AnnCandidate *edges[ANN_MAX_LINKS];
+	Pruning pruning = {palloc(count * sizeof(Open)), count, alpha, measure, arg};
+	const float factors[] = {1, alpha};
 	int nedges = 0;
-	float factor = 1.0f;
 
-	Assert(degree <= ANN_MAX_LINKS);
+	Assert(degree <= ANN_MAX_LINKS && alpha >= 1);
 
 	sort_candidates(candidates, count);
 	for (int i = 0; i < count; i++)
-	{
-		candidates[i].compared = 0;
-		candidates[i].nearest = INFINITY;
-	}
+		pruning.open[i] = (Open){&candidates[i], candidates[i].distance, INFINITY};
 
-	for (;;)
-	{
-		for (AnnCandidate *v = candidates; v < candidates + count && nedges < degree; v++)
+	for (int round = 0; round < lengthof(factors); round++)
+		for (int place = 0; place < pruning.nopen && nedges < degree;)
 		{
-			if (v->nearest == CHOSEN)
-				continue;
+			const Open *next = &pruning.open[place];
 
-			/* Comparing stops at the first detour, and resumes in the next round. */
-			while (factor * v->nearest > v->distance && v->compared < nedges)
+			if (factors[round] * next->detour > next->distance)
 			{
-				const AnnCandidate *w = edges[v->compared++];
-
-				if (w < v && !(w->settled && v->settled))
-				{
-					float detour = pair_distance(arg, w, v);
-
-					v->nearest = Min(v->nearest, detour);
-				}
+				chosen[nedges++] = next->candidate->node;
+				take_edge(&pruning, place);
 			}
-			if (factor * v->nearest > v->distance)
-			{
-				v->nearest = CHOSEN;
-				chosen[nedges] = v->node;
-				edges[nedges++] = v;
-			}
+			else
+				place++;
 		}
-		if (factor >= alpha)
-			return nedges;
-		factor = alpha;
-	}
+	pfree(pruning.open);
+	return nedges;
 }

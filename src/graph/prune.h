@@ -13,15 +13,12 @@ typedef struct AnnCandidate
 	float distance; /* link distance from the node whose edges are chosen */
 	uint32 handle;  /* the caller's, to find the candidate's code */
 	bool settled;   /* already an edge; two such are not compared again */
-
-	/* private to ann_prune() */
-	uint8 compared; /* with this many of the chosen */
-	float nearest;  /* least distance to any of those that is closer to the node */
 } AnnCandidate;
 
-typedef float (*AnnPairDistance)(void *arg, const AnnCandidate *a, const AnnCandidate *b);
+/* Link distances from one candidate to others, all given by handle. */
+typedef void (*AnnMeasure)(void *arg, uint32 from, const uint32 *to, int count, float *distances);
 
 extern int ann_prune(AnnCandidate *candidates, int count, int degree, float alpha,
-					 AnnPairDistance pair_distance, void *arg, AnnNodeId *chosen);
+					 AnnMeasure measure, void *arg, AnnNodeId *chosen);
 
 #endif /* ANN_PRUNE_H */

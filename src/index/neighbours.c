@@ -42,18 +42,23 @@ point_of(Neighbours *neighbours, uint32 handle)
 	return neighbours->points[handle];
 }
 
-static float
-pair_distance(void *arg, const AnnCandidate *a, const AnnCandidate *b)
+static void
+measure(void *arg, uint32 from, const uint32 *to, int count, float *distances)
 {
 	Neighbours *neighbours = arg;
 	const AnnCodec *codec = &neighbours->store->codec;
-	const AnnCodeHeader *code_a = code_of(neighbours, a->handle);
-	const AnnCodeHeader *code_b = code_of(neighbours, b->handle);
+	const AnnCodeHeader *code = code_of(neighbours, from);
 
-	if (code_a->epoch == code_b->epoch)
-		return ann_codec_link_distance(codec, code_a, code_b);
-	return ann_codec_link_distance_points(codec, point_of(neighbours, a->handle),
-										  point_of(neighbours, b->handle));
+	for (int i = 0; i < count; i++)
+	{
+		const AnnCodeHeader *other = code_of(neighbours, to[i]);
+
+		if (code->epoch == other->epoch)
+			distances[i] = ann_codec_link_distance(codec, code, other);
+		else
+			distances[i] = ann_codec_link_distance_points(codec, point_of(neighbours, from),
+														  point_of(neighbours, to[i]));
+	}
 }
 
 /*
@@ -74,13 +79,12 @@ ann_choose_neighbours(AnnStore *store, int layer, AnnNodeId node, const AnnNodeI
 	for (int i = 0; i < count; i++)
 	{
 		candidates[i] = (AnnCandidate){.node = nodes[i], .handle = i, .settled = i < settled};
-		candidates[i].distance = pair_distance(&neighbours, &self, &candidates[i]);
+		measure(&neighbours, self.handle, &candidates[i].handle, 1, &candidates[i].distance);
 	}
 
 	links->retired = false;
-	links->count =
-		ann_prune(candidates, count, ann_layer_degree(store, layer), ann_layer_alpha(store, layer),
-				  pair_distance, &neighbours, links->targets);
+	links->count = ann_prune(candidates, count, ann_layer_degree(store, layer),
+							 ann_layer_alpha(store, layer), measure, &neighbours, links->targets);
 
 	/* Targets that share a page are then scored together. */
 	sort_nodes(links->targets, links->count);

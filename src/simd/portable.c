@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "simd/matmul.h"
+#include "simd/ranking.h"
 #include "simd/sets.h"
 
 #define LANES 16
@@ -442,7 +443,8 @@ matmul(const int8_t *a, int a_rows, const void *packed, int b_rows, int stride, 
 		.nibble_dot = nibble_dot, .bit_dots = bit_dots, .nearest_centroid = nearest_centroid,      \
 		.centroid_dots = centroid_dots, .query_dots = query_dots, .query_l1 = query_l1,            \
 		.flip_signs = flip_signs, .hadamard = hadamard, .matmul_pack = ann_matmul_pack,            \
-		.matmul = matmul                                                                           \
+		.matmul = matmul, .row_distances = ann_row_distances, .rank_below = ann_rank_below,        \
+		.split_at = ann_split_at, .int8_dots = ann_int8_dots                                       \
 	}
 
 const AnnKernels ann_portable_kernels = PORTABLE_KERNELS;

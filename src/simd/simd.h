@@ -13,6 +13,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /*
  * Every set spreads a float sum over at least 16 partial sums, so that no term
@@ -52,6 +53,18 @@ ann_matmul_packed_size(int b_rows, int stride)
 	size_t groups = ((size_t) b_rows + ANN_MATMUL_GROUP - 1) / ANN_MATMUL_GROUP;
 
 	return groups * ANN_MATMUL_GROUP * (size_t) stride;
+}
+
+#define ANN_ROW_COLUMNS 256
+
+/* Floats that are not negative compare as their bits do.  The lowest make way for the column. */
+static inline int32_t
+ann_column_key(float distance, int column)
+{
+	int32_t bits;
+
+	memcpy(&bits, &distance, sizeof(bits));
+	return (bits & -ANN_ROW_COLUMNS) | column;
 }
 
 /*
@@ -174,6 +187,28 @@ typedef struct AnnKernels
 	void (*matmul_pack)(const int8_t *b, int b_rows, int stride, void *packed);
 	void (*matmul)(const int8_t *a, int a_rows, const void *packed, int b_rows, int stride,
 				   int32_t *out, int out_stride);
+
+	/*
+	 * out[i] = |square + squares[i] + factor * scales[i] * dots[i]|, for 1 to
+	 * ANN_ROW_COLUMNS columns.  Returns the column of the least ann_column_key().
+	 */
+	int (*row_distances)(const int32_t *dots, const float *scales, const float *squares,
+						 float factor, float square, float *out, int n);
+
+	/*
+	 * For those of such a row's distances that are below the limit, lists the
+	 * distance's bits with the sign set, above first + i.  "out" has room for n.
+	 */
+	int (*rank_below)(const float *distances, int n, float limit, uint32_t first, uint64_t *out);
+
+	/*
+	 * Moves the items up to the pivot to the front and counts them, and the others
+	 * to "above", which has room for n.  Both keep their order.
+	 */
+	int (*split_at)(uint64_t *items, int n, uint64_t pivot, uint64_t *above);
+
+	/* out[i] = int8_dot(a, b[i], n) */
+	void (*int8_dots)(const int8_t *a, const int8_t *const *b, int n, int count, int32_t *out);
 } AnnKernels;
 
 /* The kernels in use: the portable set until ann_simd_select() is called. */

@@ -25,6 +25,7 @@ typedef struct UnitTest
 extern const UnitTest float_tests[];
 extern const UnitTest integer_tests[];
 extern const UnitTest rotation_tests[];
+extern const UnitTest ranking_tests[];
 extern const UnitTest codec_tests[];
 extern const UnitTest steering_tests[];
 
