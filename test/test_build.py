@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from helpers import clustered_vectors, distances, literal, raises_sqlstate
+from soundness import VERIFY, embedded
 
 OPERATORS = {"l2": "<->", "ip": "<#>", "cosine": "<=>", "l1": "<+>"}
 
@@ -12,16 +13,19 @@ def load(db, vectors):
     db.copy_vectors("items", vectors)
 
 
-def create_index(db, definition="(embedding vector_l2_ops)", workers=0, memory="64MB"):
+def create_index(
+    db, definition="(embedding vector_l2_ops)", workers=0, memory="64MB", method="hnsw"
+):
     """Build items_index, asking for that many workers, and return how many processes built it."""
     db.execute(f"ALTER TABLE items SET (parallel_workers = {workers})")
     db.execute("SET max_parallel_maintenance_workers = %s", workers)
     db.execute("SET maintenance_work_mem = %s", memory)
     db.execute("SET client_min_messages = debug1")
-    db.execute(f"CREATE INDEX items_index ON items USING hnsw {definition}")
+    db.execute(f"CREATE INDEX items_index ON items USING {method} {definition}")
     db.execute("RESET client_min_messages")
     (report,) = [notice for notice in db.connection.notices if "is built by" in notice]
     db.connection.notices.clear()
+    assert db.value(VERIFY) == 0, "unreachable nodes"
     return int(report.split()[-2])
 
 
@@ -48,11 +52,6 @@ def assert_holds_every_row(db, dimensions, operator="<->", where="true"):
     assert sorted(found) == expected
 
 
-def embedded(rng, count, dimensions, intrinsic=10):
-    """Gaussian points in a subspace of few dimensions, which is how real vectors lie."""
-    return rng.normal(size=(count, intrinsic)) @ rng.normal(size=(intrinsic, dimensions))
-
-
 def check_build(db, points, metric="l2", options="", **resources):
     """Index all but 50 of the points, in their order, and search for those 50."""
     held_out = np.linspace(0, len(points) - 1, 50).astype(int)
@@ -67,9 +66,9 @@ def check_build(db, points, metric="l2", options="", **resources):
 
 @pytest.mark.parametrize("workers", [0, 2])
 @pytest.mark.parametrize("metric", OPERATORS)
-def test_every_metric(db, metric, workers):
+def test_every_metric(db, method, metric, workers):
     points = embedded(np.random.default_rng(1), 6000, 40)
-    assert check_build(db, points, metric, workers=workers) == 1 + workers
+    assert check_build(db, points, metric, workers=workers, method=method) == 1 + workers
 
 
 @pytest.mark.parametrize(
@@ -78,6 +77,25 @@ def test_every_metric(db, metric, workers):
 )
 def test_options(db, options):
     check_build(db, embedded(np.random.default_rng(2), 3000, 40, 6), options=f"WITH ({options})")
+
+
+def test_more_effort_buys_a_better_graph(db):
+    points = np.random.default_rng(14).normal(size=(20300, 24)).astype(np.float32)
+    load(db, points[300:])
+    db.execute("SET hnsw.ef_search = 10")
+    recalls = []
+    for m, ef_construction in [(4, 16), (8, 16), (8, 200)]:
+        options = f"m = {m}, ef_construction = {ef_construction}"
+        create_index(db, f"(embedding vector_l2_ops) WITH ({options})")
+        recalls.append(walk_recall(db, points[300:], points[:300]))
+        db.execute("DROP INDEX items_index")
+    assert min(np.diff(recalls)) > 0.02, recalls
+
+
+@pytest.mark.parametrize("simd", ["portable", "avx2"])
+def test_lesser_kernels(db, simd):
+    db.execute("SET annpg.simd = %s", simd)
+    check_build(db, embedded(np.random.default_rng(15), 4000, 40), workers=1)
 
 
 def test_least_degree(db):
@@ -127,12 +145,13 @@ def test_most_dimensions_in_least_memory(db):
 
 
 @pytest.mark.parametrize("order", ["shuffled", "sorted"])
-def test_separated_clusters(db, order):
+def test_separated_clusters(db, method, order):
     rng = np.random.default_rng(5)
     sizes = [4000, 2000, 1000] + [300] * 10
     labels = np.repeat(np.arange(len(sizes)), sizes)
     points = rng.normal(scale=1000, size=(len(sizes), 48))[labels] + embedded(rng, len(labels), 48)
-    check_build(db, rng.permutation(points) if order == "shuffled" else points, workers=1)
+    points = rng.permutation(points) if order == "shuffled" else points
+    check_build(db, points, workers=1, method=method)
 
 
 def test_mixed_scales(db):
@@ -172,6 +191,20 @@ def test_masses_of_duplicates(db, workers):
     assert db.value("SELECT pg_relation_size('items_index')") < 60000 * 60
     assert sorted(search(db, distinct[15], 2)) == [15, 60015]
     assert sum(search(db, distinct[i], 1) == [i] for i in range(1, 3000, 10)) >= 297
+
+
+def test_boilerplate_before_ordinary_rows(db, method):
+    """Half of the rows are one vector in the midst of the others."""
+    rng = np.random.default_rng(16)
+    boilerplate = rng.uniform(-0.1, 0.1, (1, 16))
+    ordinary = rng.uniform(-0.5, 0.5, (3000, 16))
+    vectors = np.vstack([boilerplate.repeat(3000, axis=0), ordinary]).astype(np.float32)
+    load(db, vectors)
+    create_index(db, method=method)
+
+    assert sum(search(db, vectors[i], 1) == [i] for i in range(3000, 6000, 10)) >= 297
+    assert sorted(search(db, vectors[0], 3000, strategy="auto")) == list(range(3000))
+    assert walk_recall(db, vectors, rng.uniform(-0.5, 0.5, (20, 16))) >= 0.95
 
 
 @pytest.mark.parametrize("dimensions", [4, 500])

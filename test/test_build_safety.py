@@ -1,12 +1,17 @@
 """CREATE INDEX under writes, cancels, limits and crashes."""
 
-from concurrent.futures import ThreadPoolExecutor
+import os
+import re
+import sys
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
 from threading import Event
 
 import numpy as np
 import pytest
 from helpers import Session, clustered_vectors, literal, raises_sqlstate
-from test_build import assert_holds_every_row, create_index, embedded, load, walk_recall
+from soundness import VERIFY, embedded
+from test_build import assert_holds_every_row, create_index, load, walk_recall
 
 from scripts.cluster import wait_until
 
@@ -51,6 +56,33 @@ def test_no_file_outlasts_a_build(db, workers):
     assert temporary_files(db) == []
 
 
+def private_kilobytes(pid):
+    return int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.skipif(os.environ.get("ANNPG_FLAVOUR") == "sanitize", reason="freed memory is held")
+def test_memory_is_bounded(db):
+    """The vectors take ten times the setting, and their codes more than twice."""
+    load(db, clustered_vectors(1000, 256))
+    db.execute("""
+        INSERT INTO items SELECT 1000 * i + id, embedding + array_fill(i / 10.0, array[256])::vector
+        FROM items, generate_series(1, 79) i""")
+    with db.another() as builder, ThreadPoolExecutor() as pool:
+        pid = builder.value("SELECT pg_backend_pid()")
+        builder.execute(
+            "SET max_parallel_maintenance_workers = 0; SET maintenance_work_mem = '8MB'"
+        )
+        before = peak = private_kilobytes(pid)
+        build = pool.submit(
+            builder.execute, "CREATE INDEX ON items USING hnsw (embedding vector_l2_ops)"
+        )
+        while not wait([build], 0.005).done:
+            peak = max(peak, private_kilobytes(pid))
+        build.result()
+    assert 4 * 1024 < peak - before < 16 * 1024
+
+
 def write_until(stop, started, session):
     """Insert, move, copy and delete rows.  Returns how many rounds there were."""
     rng = np.random.default_rng(1)
@@ -84,6 +116,7 @@ def test_concurrently_under_writes(db, workers):
             finally:
                 stop.set()
             assert writes.result() > 1
+        db.value(VERIFY)
         assert_holds_every_row(db, 40)
 
 

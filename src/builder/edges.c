@@ -20,9 +20,12 @@
 #include "utils/memutils.h"
 
 /* A larger batch reads fewer cells for each node, but its pools leave the CPU's cache. */
-#define MAX_BATCH 16384
+#define MAX_BATCH 65536
 
 #define MIN_RANGE 2048
+
+/* One part in this many of the working memory buffers edges, and the rest holds a batch. */
+#define BUFFER_SHARE 8
 
 /* The least buffer for each bucket of edges.  Ranges share buckets if that leaves too few. */
 #define MIN_BUCKET_BYTES 1024
@@ -41,6 +44,8 @@ typedef struct Linker
 	int layer;
 	uint32 members;
 	AnnCodeCache *cache;
+	size_t working_memory; /* what the cache leaves */
+	AnnSearchPlan plan;
 	AnnEdgeRule rule;
 
 	AnnSpill *ends;
@@ -53,13 +58,6 @@ typedef struct Linker
 	AnnPools own;
 	AnnPools reverse;
 } Linker;
-
-/* The cache has the other half. */
-static size_t
-working_memory(const Linker *linker)
-{
-	return linker->build->team->memory / 2;
-}
 
 static uint32
 pieces(uint32 count, int bits)
@@ -77,11 +75,11 @@ reverse_edges_kept(const Linker *linker)
 static void
 create_spill(Linker *linker)
 {
-	size_t buffers = Min(working_memory(linker) / 4, 8 * 1024 * 1024);
+	size_t buffers = Min(linker->working_memory / BUFFER_SHARE, 8 * 1024 * 1024);
 	size_t node_size = ann_pool_size(linker->rule.degree / 2 + 1) +
 					   ann_pool_size(reverse_edges_kept(linker)) +
 					   linker->build->store->links[0].record_size;
-	int fitting_bits = pg_leftmost_one_pos64(working_memory(linker) / node_size);
+	int fitting_bits = pg_leftmost_one_pos64(linker->working_memory / node_size);
 
 	linker->bucket_bits = pg_leftmost_one_pos32(MIN_RANGE);
 	while (pieces(linker->members, linker->bucket_bits) > buffers / MIN_BUCKET_BYTES ||
@@ -122,10 +120,11 @@ choose_edges_of(Linker *linker, AnnBulkSearch *search, uint32 position)
 
 /* Batches are of one size, and as many as a multiple of the team, so that all end together. */
 static uint32
-count_batches(const Linker *linker, const AnnSearchPlan *plan)
+count_batches(const Linker *linker)
 {
 	uint32 team_size = linker->build->team->size;
-	uint64 largest = working_memory(linker) / 4 * 3 / ann_bulk_search_space(plan);
+	uint64 largest = linker->working_memory / BUFFER_SHARE * (BUFFER_SHARE - 1) /
+					 ann_bulk_search_space(&linker->plan);
 	uint64 rounds;
 
 	largest = Min(largest, Min(MAX_BATCH, ann_code_cache_home_size(linker->cache)));
@@ -139,11 +138,9 @@ choose_edges(Linker *linker)
 	AnnBuild *build = linker->build;
 	AnnClusterTree tree = {build->store->meta.counters.nodes, ann_code_cache_points(linker->cache),
 						   ann_tree_read_branch, ann_tree_read_centroids, build};
-	AnnSearchPlan plan = ann_bulk_search_plan(linker->layer, linker->rule.degree,
-											  ann_index_ef_construction(build->team->index));
-	uint32 batches = count_batches(linker, &plan);
+	uint32 batches = count_batches(linker);
 	AnnBulkSearch *search =
-		ann_bulk_search_create(&tree, &plan, (linker->members - 1) / batches + 1);
+		ann_bulk_search_create(&tree, &linker->plan, (linker->members - 1) / batches + 1);
 	uint32 batch;
 
 	ann_team_begin_phase(build->team, ANN_PHASE_CHOOSE_EDGES, linker->members);
@@ -243,6 +240,21 @@ run_step(Linker *linker, void (*step)(Linker *linker))
 	ann_team_wait(linker->build->team);
 }
 
+/*
+ * The cache gets half if that holds every code.  If not, a large batch saves more
+ * than a large cache does, so the cache gets what a batch needs to be at home.
+ */
+static size_t
+cache_memory(const Linker *linker)
+{
+	size_t memory = linker->build->team->memory;
+	size_t slot = linker->build->store->codec.code_size + sizeof(AnnNodeId);
+
+	if ((uint64) slot * linker->members <= memory / 2)
+		return slot * linker->members;
+	return memory / (2 * slot + ann_bulk_search_space(&linker->plan)) * 2 * slot;
+}
+
 static void
 link_layer(AnnBuild *build, int layer, uint32 members)
 {
@@ -251,7 +263,10 @@ link_layer(AnnBuild *build, int layer, uint32 members)
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	Linker linker = {.build = build, .layer = layer, .members = members};
 
-	linker.cache = ann_code_cache_create(build->store, layer, build->team->memory / 2);
+	linker.plan = ann_bulk_search_plan(layer, ann_layer_degree(build->store, layer),
+									   ann_index_ef_construction(build->team->index));
+	linker.cache = ann_code_cache_create(build->store, layer, cache_memory(&linker));
+	linker.working_memory = build->team->memory - cache_memory(&linker);
 	linker.rule =
 		(AnnEdgeRule){ann_code_cache_measurer(linker.cache), ann_layer_degree(build->store, layer),
 					  ann_layer_alpha(build->store, layer)};
