@@ -25,6 +25,10 @@ TABLES = """
     CREATE INDEX ON items USING hnsw (v vector_cosine_ops) WITH (m = 8, ef_construction = 32);
     CREATE INDEX ON items USING hnsw (h halfvec_ip_ops);
     CREATE INDEX ON items USING hnsw ((v::halfvec(8)) halfvec_l1_ops) WHERE id > 100;
+    CREATE INDEX ON items USING hnsw (s sparsevec_l2_ops);
+    CREATE INDEX ON items USING hnsw (b bit_jaccard_ops);
+    CREATE INDEX ON items USING ivfflat ((binary_quantize(v)::bit(8)) bit_hamming_ops)
+        WITH (lists = 1);
     CREATE INDEX ON items USING ivfflat (v) WITH (lists = 1);
     CREATE INDEX ON items USING ivfflat (h halfvec_cosine_ops) WITH (lists = 1);
     CREATE INDEX ON items (v);
@@ -50,6 +54,9 @@ SEARCHES = [
     f"SELECT id FROM items ORDER BY h <#> {QUERY} LIMIT 5",
     f"SELECT id FROM items ORDER BY h <=> {QUERY} LIMIT 5",
     f"SELECT id FROM items WHERE id > 100 ORDER BY v::halfvec(8) <+> {QUERY} LIMIT 5",
+    f"SELECT id FROM items ORDER BY s <-> {QUERY}::vector LIMIT 5",
+    "SELECT b <%> '10010011' AS d FROM items ORDER BY d LIMIT 5",
+    "SELECT binary_quantize(v)::bit(8) <~> '10010011' AS d FROM items ORDER BY d LIMIT 5",
     f"SELECT id FROM parts ORDER BY v <-> {QUERY} LIMIT 5",
 ]
 CONTENTS = [

@@ -1,12 +1,20 @@
-"""Every operator class but vector's in hnsw, against a sort of the whole table."""
+"""Every operator class but vector's, against a sort of the whole table."""
 
+import functools
 import io
 
 import numpy as np
 import pytest
 from helpers import clustered_vectors, literal, raises_sqlstate
 
-OPERATORS = {"l2": "<->", "ip": "<#>", "cosine": "<=>", "l1": "<+>"}
+OPERATORS = {
+    "l2": "<->",
+    "ip": "<#>",
+    "cosine": "<=>",
+    "l1": "<+>",
+    "hamming": "<~>",
+    "jaccard": "<%%>",
+}
 ROWS = 2000
 QUERIES = 12
 
@@ -15,10 +23,44 @@ def dense(count, dimensions):
     return [literal(vector) for vector in clustered_vectors(count, dimensions)]
 
 
-# A column type, values for it, and its classes' metrics.
+def bits(count, length):
+    return ["".join(row) for row in np.where(clustered_vectors(count, length) > 0.3, "1", "0")]
+
+
+def sparse_literal(indices, values, dimensions):
+    entries = (f"{index + 1}:{value:.6g}" for index, value in zip(indices, values, strict=True))
+    return "{" + ",".join(entries) + f"}}/{dimensions}"
+
+
+def sparse(count, dimensions, entries, signed=False):
+    """Each row takes about so many terms of one topic, with weights of very different sizes."""
+    rng = np.random.default_rng(0)
+    topics = [rng.choice(dimensions, 3 * entries, replace=False) for _ in range(16)]
+    rows = []
+    for topic in rng.integers(len(topics), size=count):
+        indices = rng.choice(topics[topic], rng.integers(entries // 2, 2 * entries), replace=False)
+        values = rng.normal(size=len(indices)) if signed else rng.exponential(size=len(indices))
+        rows.append(sparse_literal(indices, values, dimensions))
+    return rows
+
+
+# Column types, and how to make values for them.
 COLUMNS = {
-    "halfvec(64)": (lambda count: dense(count, 64), ["l2", "ip", "cosine", "l1"]),
+    "halfvec(64)": lambda count: dense(count, 64),
+    "bit(203)": lambda count: bits(count, 203),
+    "sparsevec(200)": lambda count: sparse(count, 200, 20),
+    "sparsevec(30000)": lambda count: sparse(count, 30000, 120),
+    "sparsevec(1000000000)": lambda count: sparse(count, 10**9, 12, signed=True),
 }
+
+
+def metrics_of(type):
+    return ["hamming", "jaccard"] if type.startswith("bit") else ["l2", "ip", "cosine", "l1"]
+
+
+@functools.cache
+def values_of(type):
+    return COLUMNS[type](ROWS + QUERIES)
 
 
 def class_of(type, metric):
@@ -73,16 +115,26 @@ def assert_exact(db, metric, query, limit):
 
 
 @pytest.mark.parametrize(
-    ("type", "metric"), [(type, metric) for type in COLUMNS for metric in COLUMNS[type][1]]
+    ("method", "type", "metric"),
+    [("hnsw", type, metric) for type in COLUMNS for metric in metrics_of(type)]
+    + [
+        ("diskann", "halfvec(64)", "cosine"),
+        ("diskann", "bit(203)", "hamming"),
+        ("diskann", "bit(203)", "jaccard"),
+        ("diskann", "sparsevec(1000000000)", "ip"),
+    ],
 )
-def test_class(db, type, metric):
-    values = COLUMNS[type][0](ROWS + QUERIES)
-    queries, built, inserted = values[ROWS:], values[: ROWS - 300], values[ROWS - 300 : ROWS]
+def test_class(db, method, type, metric):
+    values = values_of(type)
+    queries, built, inserted = values[ROWS:], values[: ROWS - 150], values[ROWS - 150 : ROWS]
     create_table(db, type, built)
-    db.execute(f"CREATE INDEX ON items USING hnsw (v {class_of(type, metric)}, side)")
+    db.execute(f"CREATE INDEX ON items USING {method} (v {class_of(type, metric)}, side)")
     db.execute("DELETE FROM items WHERE id % 7 = 0")
     db.execute("VACUUM items")
+    assert db.value("SELECT annpg_verify('items_v_side_idx')") == 0
     load(db, [*inserted, *values[:20], "\\N"], len(built))
+
+    db.execute("SELECT annpg_verify('items_v_side_idx')")
 
     db.execute("SET annpg.strategy = walk")
     assert mean_recall(db, metric, queries) >= 0.95
@@ -96,6 +148,16 @@ def test_class(db, type, metric):
 
 EDGE_VALUES = {
     "halfvec(3)": ["[0,0,0]", "[65504,65504,-65504]", "[6e-8,0,0]", "[1,2,3]", "[-1,-2,-3]"],
+    "bit(1)": ["0", "1"],
+    "bit(9)": ["000000000", "111111111", "000000001", "100000000", "100000001"],
+    "bit(64000)": ["0" * 64000, "1" * 64000, "0" * 63999 + "1", "01" * 32000],
+    "sparsevec(2)": ["{}/2", "{1:1}/2", "{2:3e38}/2", "{1:-1e-45,2:1}/2", "{2:1e-45}/2"],
+    "sparsevec(1000000000)": [
+        *(f"{{{entries}}}/1000000000" for entries in ("", "1:1", "1000000000:-1", "1:3e38")),
+        *(f"{{{entries}}}/1000000000" for entries in ("1:1e-45", "1:1e-20,2:1e15", "1:1e-10")),
+        sparse_literal(range(16000), [1] * 16000, 10**9),
+        sparse_literal(range(0, 10**9, 65536), np.sin(range(15259)), 10**9),
+    ],
 }
 
 
@@ -103,7 +165,7 @@ EDGE_VALUES = {
 def test_edge_values(db, type):
     values = EDGE_VALUES[type]
     create_table(db, type, [*values, "\\N"])
-    for metric in next(COLUMNS[name][1] for name in COLUMNS if name[:3] == type[:3]):
+    for metric in metrics_of(type):
         db.execute(f"CREATE INDEX ON items USING hnsw (v {class_of(type, metric)})")
         load(db, values, db.value("SELECT count(*) FROM items"))
         for query in values:
@@ -111,16 +173,56 @@ def test_edge_values(db, type):
 
 
 @pytest.mark.parametrize(
-    ("type", "metric", "value", "other"), [("halfvec(2)", "l2", "[1,2]", "[1,2,3]")]
+    ("type", "metric", "value", "other"),
+    [
+        ("halfvec(2)", "l2", "[1,2]", "[1,2,3]"),
+        ("bit(2)", "hamming", "01", "011"),
+        ("sparsevec(5000)", "ip", "{1:1}/5000", "{1:1}/5001"),
+    ],
 )
 def test_dimensions_are_checked(db, type, metric, value, other):
-    create_table(db, type.split("(")[0], [value])
+    create_table(db, '"' + type.split("(")[0] + '"', [value])
     with raises_sqlstate("22023", "does not have dimensions"):
         db.execute(f"CREATE INDEX ON items USING hnsw (v {class_of(type, metric)})")
     db.execute(f"ALTER TABLE items ALTER v TYPE {type}")
     db.execute(f"CREATE INDEX ON items USING hnsw (v {class_of(type, metric)})")
     with raises_sqlstate("22000", "different"):
         search(db, metric, other)
+
+
+@pytest.mark.parametrize(
+    ("type", "index", "sqlstate"),
+    [
+        ("varbit(8)", "(v bit_hamming_ops)", "0A000"),
+        ("bit(64001)", "(v bit_hamming_ops)", "54000"),
+        ("bit(64)", "(v bit_jaccard_ops) WITH (quantizer = sq8)", "22023"),
+        ("sparsevec(5000)", "(v sparsevec_l2_ops) WITH (quantizer = 'none')", "22023"),
+    ],
+)
+def test_refused_definitions(db, type, index, sqlstate):
+    create_table(db, type)
+    with raises_sqlstate(sqlstate):
+        db.execute(f"CREATE INDEX ON items USING hnsw {index}")
+
+
+def test_longest_bit_strings_in_least_memory(db):
+    values = bits(60, 64000)
+    create_table(db, "bit(64000)", values)
+    db.execute("SET maintenance_work_mem = '1MB'; SET annpg.strategy = walk")
+    db.execute("CREATE INDEX ON items USING hnsw (v bit_hamming_ops)")
+    assert mean_recall(db, "hamming", values[:4]) >= 0.95
+
+
+def test_strings_without_set_bits_are_at_jaccard_distance_one(db):
+    create_table(db, "bit(4)", ["0000", "0011", "1100", "0001", "0000", "\\N"] * 50)
+    db.execute("CREATE INDEX ON items USING hnsw (v bit_jaccard_ops); SET enable_seqscan = off")
+    for d in ("(v <%> '0011')", "(v <%> '0000')"):
+        for sql in (
+            f"SELECT {d} FROM items WHERE {d} <= 1 ORDER BY {d} {{}}",
+            f"SELECT {d} FROM items ORDER BY 1 - {d} {{}} DESC LIMIT 260",
+        ):
+            assert "ANN Index Scan" in db.plan(sql.format(""))
+            assert db.column(sql.format("")) == db.column(sql.format("+ 0"))
 
 
 def test_a_domain_gives_the_dimensions(db):
@@ -142,10 +244,15 @@ def test_classes_are_valid(db):
 
 @pytest.mark.parametrize(
     ("type", "metric", "named"),
-    [("vector(32)", "l2", False), ("vector(32)", "ip", True), ("halfvec(32)", "cosine", True)],
+    [
+        ("vector(32)", "l2", False),
+        ("vector(32)", "ip", True),
+        ("halfvec(32)", "cosine", True),
+        ("bit(32)", "hamming", True),
+    ],
 )
 def test_ivfflat_is_served_by_the_graph(db, type, metric, named):
-    values = dense(ROWS + QUERIES, 32)
+    values = (bits if metric == "hamming" else dense)(ROWS + QUERIES, 32)
     create_table(db, type, values[:ROWS])
     opclass = class_of(type, metric) if named else ""
     db.execute(f"CREATE INDEX ON items USING ivfflat (v {opclass}) WITH (lists = 1000)")

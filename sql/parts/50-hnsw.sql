@@ -25,6 +25,13 @@ ALTER FUNCTION inner_product(halfvec, halfvec) SUPPORT annpg_distance_support;
 ALTER FUNCTION halfvec_negative_inner_product(halfvec, halfvec) SUPPORT annpg_distance_support;
 ALTER FUNCTION cosine_distance(halfvec, halfvec) SUPPORT annpg_distance_support;
 ALTER FUNCTION l1_distance(halfvec, halfvec) SUPPORT annpg_distance_support;
+ALTER FUNCTION l2_distance(sparsevec, sparsevec) SUPPORT annpg_distance_support;
+ALTER FUNCTION inner_product(sparsevec, sparsevec) SUPPORT annpg_distance_support;
+ALTER FUNCTION sparsevec_negative_inner_product(sparsevec, sparsevec) SUPPORT annpg_distance_support;
+ALTER FUNCTION cosine_distance(sparsevec, sparsevec) SUPPORT annpg_distance_support;
+ALTER FUNCTION l1_distance(sparsevec, sparsevec) SUPPORT annpg_distance_support;
+ALTER FUNCTION hamming_distance(bit, bit) SUPPORT annpg_distance_support;
+ALTER FUNCTION jaccard_distance(bit, bit) SUPPORT annpg_distance_support;
 
 CREATE FUNCTION annpg_simd() RETURNS text
 	AS 'MODULE_PATHNAME', 'ann_simd_name' LANGUAGE C STABLE STRICT PARALLEL SAFE;

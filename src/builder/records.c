@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "builder/records.h"
+#include "quant/sparse.h"
 #include "simd/simd.h"
 
 /* Whatever the memory, a set has room for enough points to be worth clustering. */
@@ -64,6 +65,11 @@ ann_link_point(const AnnCodec *codec, const float *point, float *scratch)
 	float square;
 	float scale;
 
+	if (codec->quantizer == ANN_QUANTIZER_SPARSE)
+	{
+		ann_sparse_sketch(point, scratch);
+		return scratch;
+	}
 	if (codec->metric != ANN_METRIC_IP)
 		return point;
 	square = ann_kernels.dot(point, point, codec->dims);

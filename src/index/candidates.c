@@ -15,7 +15,6 @@
 #include "index/candidates.h"
 #include "index/options.h"
 #include "miscadmin.h"
-#include "simd/simd.h"
 #include "storage/graph.h"
 
 /* The beam that takes a search to the query's surroundings, to see what passes there. */
@@ -99,7 +98,6 @@ static float
 key_origin(AnnCandidates *candidates, const AnnScored *found)
 {
 	AnnStore *store = candidates->store;
-	int dims = store->codec.dims;
 	AnnCodeHeader *code;
 	float *point;
 
@@ -107,11 +105,11 @@ key_origin(AnnCandidates *candidates, const AnnScored *found)
 		return 0;
 
 	code = palloc(store->codec.code_size);
-	point = palloc(dims * sizeof(float));
+	point = palloc(store->codec.dims * sizeof(float));
 	ann_code_read(store, found->node, code);
 	ann_code_decode(store, code, point);
-	return -sqrtf(ann_kernels.dot(point, point, dims)) *
-		   sqrtf(ann_kernels.dot(candidates->point, candidates->point, dims));
+	return -sqrtf(ann_codec_square(&store->codec, point)) *
+		   sqrtf(ann_codec_square(&store->codec, candidates->point));
 }
 
 /*
@@ -120,13 +118,14 @@ key_origin(AnnCandidates *candidates, const AnnScored *found)
  * effort to make the work about proportional.  A wide beam needs less of it.
  */
 static float
-slack_for(float effort, uint32 width, AnnMetric metric)
+slack_for(float effort, uint32 width, const AnnShape *shape)
 {
 	float slack = DEFAULT_SLACK * log1pf(DEFAULT_WIDTH * effort) / log1pf(DEFAULT_WIDTH) *
 				  cbrtf((float) DEFAULT_WIDTH / (float) Max(width, DEFAULT_WIDTH));
 
-	/* The keys of the other metrics are squares. */
-	return metric == ANN_METRIC_L1 ? slack / 2 : slack;
+	/* The keys of the other metrics are squares, and L1 grows like one between sparse vectors. */
+	return shape->metric == ANN_METRIC_L1 && shape->input != ANN_INPUT_SPARSEVEC ? slack / 2
+																				 : slack;
 }
 
 /*
@@ -147,7 +146,7 @@ run_walk(AnnCandidates *candidates, AnnSearch *search, uint32 rank, uint32 max_s
 	if (outcome != ANN_SEARCH_REACHED)
 		return outcome;
 
-	goal.stretch = 1 + slack_for(effort, goal.rank, candidates->store->codec.metric);
+	goal.stretch = 1 + slack_for(effort, goal.rank, &candidates->store->meta.shape);
 	goal.doubt = Min(1 + (DEFAULT_DOUBT - 1) * sqrtf(effort), ANN_STANDARD_ERRORS);
 	goal.origin = key_origin(candidates, last_of_best(search));
 	goal.max_stretched = (uint32) (DEFAULT_MAX_STRETCHED * effort);

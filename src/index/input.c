@@ -5,8 +5,13 @@
 #include "postgres.h"
 
 #include "access/genam.h"
+#include "access/htup_details.h"
+#include "catalog/pg_type.h"
 #include "index/input.h"
+#include "quant/bits.h"
+#include "quant/sparse.h"
 #include "simd/simd.h"
+#include "utils/syscache.h"
 
 /* vector and halfvec have the same header. */
 static int
@@ -39,10 +44,59 @@ halfvec_distance(AnnMetric metric, const AnnValue *a, const AnnValue *b)
 	return ann_halfvec_distance(metric, (const AnnHalfvec *) a, (const AnnHalfvec *) b);
 }
 
+static int
+bit_dims(const AnnValue *value)
+{
+	return VARBITLEN((const VarBit *) value);
+}
+
+static void
+bit_to_floats(const AnnCodec *codec, const AnnValue *value, float *floats)
+{
+	ann_bits_to_floats(VARBITS((const VarBit *) value), codec->dims, floats);
+}
+
+static double
+bit_distance(AnnMetric metric, const AnnValue *a, const AnnValue *b)
+{
+	return ann_bit_distance(metric, (const VarBit *) a, (const VarBit *) b);
+}
+
+static int
+sparsevec_dims(const AnnValue *value)
+{
+	return ((const AnnSparsevec *) value)->dim;
+}
+
+static void
+sparsevec_to_floats(const AnnCodec *codec, const AnnValue *value, float *floats)
+{
+	const AnnSparsevec *sparse = (const AnnSparsevec *) value;
+	const float *values = ann_sparsevec_values(sparse);
+
+	if (codec->quantizer == ANN_QUANTIZER_SPARSE)
+	{
+		ann_sparse_to_floats(codec->metric, sparse->indices, values, sparse->nnz, floats);
+		return;
+	}
+
+	/* The modulus keeps a damaged index inside the point. */
+	memset(floats, 0, codec->dims * sizeof(float));
+	for (int i = 0; i < sparse->nnz; i++)
+		floats[(uint32) sparse->indices[i] % codec->dims] = values[i];
+}
+
+static double
+sparsevec_distance(AnnMetric metric, const AnnValue *a, const AnnValue *b)
+{
+	return ann_sparsevec_distance(metric, (const AnnSparsevec *) a, (const AnnSparsevec *) b);
+}
+
 static const AnnInputMethods vector_input = {
 	.type = ANN_INPUT_VECTOR,
 	.name = "vector",
 	.element_bits = 32,
+	.most_plain_dims = ANN_MAX_DIMS,
 	.dims = dense_dims,
 	.to_floats = vector_to_floats,
 	.distance = vector_distance,
@@ -52,9 +106,31 @@ static const AnnInputMethods halfvec_input = {
 	.type = ANN_INPUT_HALFVEC,
 	.name = "halfvec",
 	.element_bits = 16,
+	.most_plain_dims = ANN_MAX_DIMS,
 	.dims = dense_dims,
 	.to_floats = halfvec_to_floats,
 	.distance = halfvec_distance,
+};
+
+static const AnnInputMethods bit_input = {
+	.type = ANN_INPUT_BIT,
+	.name = "bit",
+	.element_bits = 1,
+	.own_quantizer = ANN_QUANTIZER_BITS,
+	.dims = bit_dims,
+	.to_floats = bit_to_floats,
+	.distance = bit_distance,
+};
+
+/* In few dimensions, a dense code is smaller than a sparse one and leaves nothing out. */
+static const AnnInputMethods sparsevec_input = {
+	.type = ANN_INPUT_SPARSEVEC,
+	.name = "sparsevec",
+	.own_quantizer = ANN_QUANTIZER_SPARSE,
+	.most_plain_dims = 256,
+	.dims = sparsevec_dims,
+	.to_floats = sparsevec_to_floats,
+	.distance = sparsevec_distance,
 };
 
 static const struct
@@ -70,6 +146,12 @@ static const struct
 	{ann_halfvec_negative_inner_product, {&halfvec_input, ANN_METRIC_IP}},
 	{ann_halfvec_cosine_distance, {&halfvec_input, ANN_METRIC_COSINE}},
 	{ann_halfvec_l1_distance, {&halfvec_input, ANN_METRIC_L1}},
+	{ann_hamming_distance, {&bit_input, ANN_METRIC_HAMMING}},
+	{ann_jaccard_distance, {&bit_input, ANN_METRIC_JACCARD}},
+	{ann_sparsevec_l2_distance, {&sparsevec_input, ANN_METRIC_L2}},
+	{ann_sparsevec_negative_inner_product, {&sparsevec_input, ANN_METRIC_IP}},
+	{ann_sparsevec_cosine_distance, {&sparsevec_input, ANN_METRIC_COSINE}},
+	{ann_sparsevec_l1_distance, {&sparsevec_input, ANN_METRIC_L1}},
 };
 
 /* Functions are known by address, since their OIDs and schema differ between databases. */
@@ -98,4 +180,20 @@ ann_index_distance(Relation index)
 	if (!OidIsValid(index_getprocid(index, 1, ANN_DISTANCE_PROC)))
 		return (AnnDistance){NULL};
 	return distance_at(index_getprocinfo(index, 1, ANN_DISTANCE_PROC)->fn_addr);
+}
+
+const AnnInputMethods *
+ann_type_input(Oid type)
+{
+	HeapTuple tuple = SearchSysCache1(TYPEOID, ObjectIdGetDatum(type));
+	const AnnInputMethods *input = NULL;
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for type %u", type);
+	for (int i = 0; i < lengthof(distances) && input == NULL; i++)
+		if (strcmp(NameStr(((Form_pg_type) GETSTRUCT(tuple))->typname),
+				   distances[i].distance.input->name) == 0)
+			input = distances[i].distance.input;
+	ReleaseSysCache(tuple);
+	return input;
 }

@@ -18,6 +18,10 @@ typedef struct AnnInputMethods
 	const char *name;
 	int element_bits; /* that a value spends on each dimension; 0 if its size varies */
 
+	/* A column of more than "most_plain_dims" has this quantizer, and no option changes that. */
+	AnnQuantizer own_quantizer;
+	int most_plain_dims;
+
 	int (*dims)(const AnnValue *value);
 
 	/* Writes codec->dims floats, for ann_codec_normalize(). */
@@ -44,5 +48,8 @@ typedef struct AnnDistance
 
 extern AnnDistance ann_function_distance(Oid function);
 extern AnnDistance ann_index_distance(Relation index);
+
+/* For estimates only: it goes by the name.  NULL for any other type. */
+extern const AnnInputMethods *ann_type_input(Oid type);
 
 #endif /* ANN_INPUT_H */

@@ -179,6 +179,12 @@ ann_quantizer_name(AnnQuantizer quantizer)
 {
 	const relopt_enum_elt_def *named = quantizers;
 
+	/* No option names these. */
+	if (quantizer == ANN_QUANTIZER_BITS)
+		return "bits";
+	if (quantizer == ANN_QUANTIZER_SPARSE)
+		return "sparse";
+
 	while (named->string_val != NULL && named->symbol_val != (int) quantizer)
 		named++;
 	return named->string_val;

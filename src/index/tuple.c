@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "filter/keys.h"
 #include "index/options.h"
 #include "index/tuple.h"
@@ -22,23 +23,39 @@ column_dims(Relation index, const AnnInputMethods *input)
 	Form_pg_attribute column = TupleDescAttr(RelationGetDescr(index), 0);
 	int32 typmod = column->atttypmod;
 
-	getBaseTypeAndTypmod(column->atttypid, &typmod);
+	if (getBaseTypeAndTypmod(column->atttypid, &typmod) == VARBITOID)
+		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+						errmsg("cannot index a column of type bit varying"),
+						errhint("Declare the column as bit(n), or index a cast to that type.")));
 	if (typmod < 1)
 		ereport(
 			ERROR,
 			(errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("column does not have dimensions"),
 			 errhint("Declare the column as %s(n), or index a cast to that type.", input->name)));
+	if (input->type == ANN_INPUT_BIT && typmod > ANN_MAX_BITS)
+		ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+						errmsg("cannot index bit strings of more than %d bits", ANN_MAX_BITS)));
 	return typmod;
 }
 
 static void
-choose_codes(Relation index, const AnnOptions *options, AnnShape *shape)
+choose_codes(Relation index, const AnnInputMethods *input, const AnnOptions *options,
+			 AnnShape *shape)
 {
 	AnnQuantizer quantizer = options->quantizer;
 	int dims = (int) shape->dims;
 	const char *refusal;
 	AnnCodec codec;
 
+	if (dims > input->most_plain_dims)
+	{
+		if (quantizer != ANN_QUANTIZER_AUTO)
+			ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+							errmsg("index \"%s\" cannot use quantizer \"%s\"",
+								   RelationGetRelationName(index), ann_quantizer_name(quantizer)),
+							errdetail("Type %s(%d) has a code of its own.", input->name, dims)));
+		quantizer = input->own_quantizer;
+	}
 	if (quantizer == ANN_QUANTIZER_AUTO && ann_index_is_diskann(index) &&
 		dims >= AUTO_BINARY_DIMS &&
 		ann_codec_refusal(shape->metric, ANN_QUANTIZER_BINARY, dims, 0) == NULL)
@@ -96,7 +113,7 @@ ann_index_shape(Relation index, AnnShape *shape)
 
 	/* With this slack, most of the edges that inserts add need no pruning. */
 	shape->link_capacity = options.degree + Max(3, Min(options.degree / 4 - 1, 7));
-	choose_codes(index, &options, shape);
+	choose_codes(index, distance.input, &options, shape);
 	ann_keys_shape(index, shape);
 }
 
@@ -110,6 +127,9 @@ AnnPointKind
 ann_value_point(const AnnStore *store, const AnnValue *value, float *point)
 {
 	const AnnInputMethods *input = ann_index_distance(store->rel).input;
+
+	if (input->type != store->meta.shape.input)
+		ann_corrupted(store->rel, ANN_META_BLOCK, "The metapage names the wrong type.");
 
 	/* Comparing such a query with a row raises the error. */
 	if (input->dims(value) != store->meta.shape.dims)

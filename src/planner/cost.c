@@ -26,9 +26,12 @@
 
 /* Nanoseconds.  The first is what cpu_operator_cost stands for. */
 #define OPERATOR_TIME 15.0
-#define DIMENSION_TIME 0.2
+#define BYTE_TIME 0.05
 #define DETOAST_TIME 5000.0
 #define SETUP_TIME 20000.0
+
+/* Bytes in a sparsevec, or in a vector of undeclared size. */
+#define USUAL_SIZE 1024
 
 #define INDEX_START_TIME 4000.0
 #define INDEX_TID_TIME 45.0   /* to read a TID from one index and find its node */
@@ -48,14 +51,25 @@ ann_qual_time(Cost per_tuple)
 	return cpu_operator_cost > 0 ? OPERATOR_TIME * per_tuple / cpu_operator_cost : OPERATOR_TIME;
 }
 
+/* The bytes in a value of the expression, or 0 if its type does not say. */
+static int32
+declared_size(const Node *node)
+{
+	int32 typmod = exprTypmod(node);
+	const AnnInputMethods *input = typmod > 0 ? ann_type_input(exprType(node)) : NULL;
+
+	return input != NULL ? (int32) ((int64) typmod * input->element_bits / BITS_PER_BYTE) : 0;
+}
+
 /* Whether values of the column are likely to be out of line. */
 static bool
 is_toasted(PlannerInfo *root, const Var *column)
 {
 	RangeTblEntry *table;
+	int32 size = declared_size((const Node *) column);
 	int32 width = 0;
 
-	if (column->vartypmod > 0 && column->vartypmod * sizeof(float) < TOAST_TUPLE_THRESHOLD / 2)
+	if (size > 0 && size < TOAST_TUPLE_THRESHOLD / 2)
 		return false;
 	if (root == NULL || column->varlevelsup != 0 || IS_SPECIAL_VARNO(column->varno) ||
 		column->varno > list_length(root->parse->rtable))
@@ -67,8 +81,8 @@ is_toasted(PlannerInfo *root, const Var *column)
 
 	/* ANALYZE measures the pointer, not the value. */
 	if (width > 0)
-		return width == TOAST_POINTER_SIZE || (column->vartypmod > 0 && width < column->vartypmod);
-	return column->vartypmod > 0 && column->vartypmod * sizeof(float) > TOAST_TUPLE_THRESHOLD;
+		return width == TOAST_POINTER_SIZE || width < size / 4;
+	return size > TOAST_TUPLE_THRESHOLD;
 }
 
 static bool
@@ -88,7 +102,7 @@ ann_distance_support(PG_FUNCTION_ARGS)
 {
 	SupportRequestCost *request = (SupportRequestCost *) PG_GETARG_POINTER(0);
 	double time = OPERATOR_TIME;
-	int32 dims = 0;
+	int32 size = 0;
 	ListCell *cell;
 
 	if (!IsA(request, SupportRequestCost) || request->node == NULL ||
@@ -98,12 +112,12 @@ ann_distance_support(PG_FUNCTION_ARGS)
 	foreach(cell, is_opclause(request->node) ? ((OpExpr *) request->node)->args
 											 : ((FuncExpr *) request->node)->args)
 	{
-		dims = Max(dims, exprTypmod(lfirst(cell)));
+		size = Max(size, declared_size(lfirst(cell)));
 		if (reads_toast(lfirst(cell), request->root))
 			time += DETOAST_TIME;
 	}
 	request->startup = 0;
-	request->per_tuple = time_cost(time + dims * DIMENSION_TIME);
+	request->per_tuple = time_cost(time + (size > 0 ? size : USUAL_SIZE) * BYTE_TIME);
 	PG_RETURN_POINTER(request);
 }
 

@@ -8,6 +8,7 @@
 #include "quant/bound.h"
 #include "quant/codebook.h"
 #include "quant/rotation.h"
+#include "quant/sparse.h"
 #include "simd/simd.h"
 
 /* Up to here, floats take few enough cache lines that a code saves nothing. */
@@ -35,14 +36,17 @@
 #define CACHE_LINE 64
 
 static const AnnQuantizerMethods *const quantizers[] = {
-	[ANN_QUANTIZER_NONE] = &ann_quantizer_none, [ANN_QUANTIZER_SQ8] = &ann_quantizer_sq8,
-	[ANN_QUANTIZER_SQ4] = &ann_quantizer_sq4,   [ANN_QUANTIZER_BINARY] = &ann_quantizer_binary,
-	[ANN_QUANTIZER_PQ] = &ann_quantizer_pq,
+	[ANN_QUANTIZER_NONE] = &ann_quantizer_none,     [ANN_QUANTIZER_SQ8] = &ann_quantizer_sq8,
+	[ANN_QUANTIZER_SQ4] = &ann_quantizer_sq4,       [ANN_QUANTIZER_BINARY] = &ann_quantizer_binary,
+	[ANN_QUANTIZER_PQ] = &ann_quantizer_pq,         [ANN_QUANTIZER_BITS] = &ann_quantizer_bits,
+	[ANN_QUANTIZER_SPARSE] = &ann_quantizer_sparse,
 };
 
 const char *
 ann_codec_refusal(AnnMetric metric, AnnQuantizer quantizer, int dims, int subvectors)
 {
+	if ((metric >= ANN_METRIC_HAMMING) != (quantizer == ANN_QUANTIZER_BITS))
+		return "Bit strings are always stored as they are.";
 	if (metric == ANN_METRIC_L1 &&
 		(quantizer == ANN_QUANTIZER_SQ4 || ann_quantizer_steers(quantizer)))
 		return "Its codes estimate inner products, from which no L1 distance follows.";
@@ -74,6 +78,8 @@ ann_codec_init(AnnCodec *codec, AnnMetric metric, AnnQuantizer quantizer, int di
 {
 	if (quantizer == ANN_QUANTIZER_AUTO)
 		quantizer = dims <= AUTO_FLOAT_DIMS ? ANN_QUANTIZER_NONE : ANN_QUANTIZER_SQ8;
+	if (quantizer == ANN_QUANTIZER_SPARSE)
+		dims = ANN_SPARSE_DIMS;
 	*codec = (AnnCodec){.metric = metric, .quantizer = quantizer, .dims = dims, .seed = seed};
 	if (quantizer == ANN_QUANTIZER_PQ)
 		codec->subvectors = dims < FEW_SUBVECTORS * SUBVECTOR_DIMS
@@ -99,30 +105,37 @@ ann_metric_key(AnnMetric metric, double distance)
 	return metric == ANN_METRIC_COSINE ? 2 * distance : distance;
 }
 
-static float
-square_of(const AnnCodec *codec, const float *values)
+/* How many of a point's floats, from the first, make up its length. */
+static int
+value_count(const AnnCodec *codec)
 {
-	return ann_kernels.dot(values, values, codec->dims);
+	return codec->quantizer == ANN_QUANTIZER_SPARSE ? ANN_SPARSE_VALUES : codec->dims;
+}
+
+float
+ann_codec_square(const AnnCodec *codec, const float *point)
+{
+	return ann_kernels.dot(point, point, value_count(codec));
 }
 
 AnnPointKind
 ann_codec_normalize(const AnnCodec *codec, const float *vector, float *point)
 {
-	int dims = codec->dims;
-	float square = square_of(codec, vector);
+	int count = value_count(codec);
+	float square = ann_codec_square(codec, vector);
 	float scale;
 
-	memmove(point, vector, dims * sizeof(float));
+	memmove(point, vector, codec->dims * sizeof(float));
 	if (!(square <= LARGEST_SQUARE))
 		return ANN_POINT_EXTREME;
-	if (codec->metric != ANN_METRIC_COSINE)
+	if (codec->metric != ANN_METRIC_COSINE && codec->metric != ANN_METRIC_JACCARD)
 		return ANN_POINT_ORDINARY;
 	if (square < SMALLEST_SQUARE)
-		return ann_kernels.max_abs(point, NULL, dims) == 0 ? ANN_POINT_UNDEFINED
-														   : ANN_POINT_EXTREME;
+		return ann_kernels.max_abs(point, NULL, count) == 0 ? ANN_POINT_UNDEFINED
+															: ANN_POINT_EXTREME;
 
 	scale = (float) (1 / sqrt((double) square));
-	for (int i = 0; i < dims; i++)
+	for (int i = 0; i < count; i++)
 		point[i] *= scale;
 	return ANN_POINT_ORDINARY;
 }
@@ -171,7 +184,10 @@ link_weight_of_square(float square)
 static uint16_t
 link_weight_of(const AnnCodec *codec, const float *point)
 {
-	return codec->metric == ANN_METRIC_IP ? link_weight_of_square(square_of(codec, point)) : 0;
+	if (codec->quantizer == ANN_QUANTIZER_SPARSE)
+		return link_weight_of_square(1);
+	return codec->metric == ANN_METRIC_IP ? link_weight_of_square(ann_codec_square(codec, point))
+										  : 0;
 }
 
 static double
@@ -201,7 +217,7 @@ encode_residual(const AnnCodec *codec, const float *residual, AnnCodeHeader *cod
 {
 	const AnnQuantizerMethods *methods = quantizers[codec->quantizer];
 
-	code->residual_square = square_of(codec, residual);
+	code->residual_square = ann_codec_square(codec, residual);
 	methods->encode(codec, residual, code);
 	if (!methods->exact)
 		ann_bound_code_error(codec, code);
@@ -302,12 +318,12 @@ ann_codec_prepare(const AnnCodec *codec, const float *point, const float *centre
 		codec->quantizer != ANN_QUANTIZER_PQ)
 	{
 		probe->base = -ann_kernels.dot(point, centre, codec->dims);
-		facts.centre_length = ann_length_at_most(square_of(codec, centre), codec->dims);
+		facts.centre_length = ann_length_at_most(ann_codec_square(codec, centre), codec->dims);
 		centre = NULL;
 	}
 
 	query = residual_of(codec, point, centre, scratch);
-	square = square_of(codec, query);
+	square = ann_codec_square(codec, query);
 	if (probe->form == ANN_KEY_SQUARED_L2)
 		probe->base = square;
 	facts.length = ann_length_at_most(square, codec->dims);

@@ -14,6 +14,9 @@
  * ANN_PROBE_LIKELY or ANN_PROBE_LINK.  A binary code has the centre of its fine
  * code.  Under pq, a "centre" is a codebook and an epoch its number: see pq.h.
  *
+ * "bits" and "sparse" make fine codes too.  No option names them: the indexed
+ * type calls for them.  A sparse point is a list of entries: see sparse.h.
+ *
  * Scores are keys, which grow with the operator's distance but are cheaper:
  * see ann_metric_key().
  *
@@ -28,6 +31,7 @@
 #include <stdint.h>
 
 #define ANN_MAX_DIMS 16000
+#define ANN_MAX_BITS 64000
 
 /* The values of both enums are stored on disk. */
 typedef enum AnnMetric
@@ -35,7 +39,9 @@ typedef enum AnnMetric
 	ANN_METRIC_L2 = 1,
 	ANN_METRIC_IP = 2,
 	ANN_METRIC_COSINE = 3,
-	ANN_METRIC_L1 = 4
+	ANN_METRIC_L1 = 4,
+	ANN_METRIC_HAMMING = 5, /* these two go with ANN_QUANTIZER_BITS, and it with no other */
+	ANN_METRIC_JACCARD = 6
 } AnnMetric;
 
 typedef enum AnnQuantizer
@@ -45,7 +51,9 @@ typedef enum AnnQuantizer
 	ANN_QUANTIZER_SQ8 = 2,
 	ANN_QUANTIZER_SQ4 = 3,
 	ANN_QUANTIZER_BINARY = 4,
-	ANN_QUANTIZER_PQ = 5
+	ANN_QUANTIZER_PQ = 5,
+	ANN_QUANTIZER_BITS = 6,
+	ANN_QUANTIZER_SPARSE = 7
 } AnnQuantizer;
 
 /*
@@ -65,7 +73,7 @@ typedef struct AnnCodec
 {
 	AnnMetric metric;
 	AnnQuantizer quantizer;
-	int dims;
+	int dims;        /* floats in a point */
 	int subvectors;  /* pq only */
 	uint64_t seed;   /* of the rotation */
 	int centre_size; /* bytes of a centre, or of a codebook; a multiple of 4 */
@@ -77,7 +85,7 @@ typedef struct AnnCodec
 typedef enum AnnPointKind
 {
 	ANN_POINT_ORDINARY,
-	ANN_POINT_UNDEFINED, /* zero under cosine: every distance to it is NaN */
+	ANN_POINT_UNDEFINED, /* zero: every cosine distance to it is NaN, and Jaccard 1 */
 	ANN_POINT_EXTREME    /* float32 sums may overflow or vanish, so no bound holds */
 } AnnPointKind;
 
@@ -137,6 +145,9 @@ ann_code_epoch(const AnnCodec *codec, const void *code)
 /* The key of an operator's result: its square under L2, its double under cosine, else itself. */
 extern double ann_metric_key(AnnMetric metric, double distance);
 
+/* The square of a point's length. */
+extern float ann_codec_square(const AnnCodec *codec, const float *point);
+
 /* Only ordinary points may be encoded or used as queries. */
 extern AnnPointKind ann_codec_normalize(const AnnCodec *codec, const float *vector, float *point);
 
@@ -175,6 +186,7 @@ extern void ann_codec_score_run(const AnnProbe *probe, const void *codes, int co
  * The distance that shapes the graph, between two codes of one epoch: never
  * negative, and on the scale of a square (under L1 too).  It is squared L2, but
  * under inner product it is taken between the points' inversions x / |x|^2.
+ * Sparse codes have one of their own.
  */
 extern float ann_codec_link_distance(const AnnCodec *codec, const AnnCodeHeader *a,
 									 const AnnCodeHeader *b);

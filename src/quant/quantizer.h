@@ -66,7 +66,7 @@ struct AnnProbe
 
 struct AnnQuantizerMethods
 {
-	bool exact; /* keeps the point itself, so it needs no centre and no rotation */
+	bool exact; /* keeps the point's own values, with no centre and no rotation */
 
 	/* Bytes of a code, and bytes after a probe's header. */
 	int (*code_size)(const AnnCodec *codec);
@@ -87,7 +87,7 @@ struct AnnQuantizerMethods
 	/* The rest is for fine codes only. */
 	void (*decode)(const AnnCodec *codec, const AnnCodeHeader *code, float *residual);
 
-	/* Estimates the L1 distance under L1, and otherwise squared L2. */
+	/* Estimates the key, but squared L2 under inner product. */
 	float (*distance)(const AnnCodec *codec, const AnnCodeHeader *a, const AnnCodeHeader *b);
 };
 
@@ -96,6 +96,8 @@ extern const AnnQuantizerMethods ann_quantizer_sq8;
 extern const AnnQuantizerMethods ann_quantizer_sq4;
 extern const AnnQuantizerMethods ann_quantizer_binary;
 extern const AnnQuantizerMethods ann_quantizer_pq;
+extern const AnnQuantizerMethods ann_quantizer_bits;
+extern const AnnQuantizerMethods ann_quantizer_sparse;
 
 static inline int
 ann_smaller(int a, int b)

@@ -63,7 +63,9 @@ ann_page_payload(Page page)
 typedef enum AnnInputType
 {
 	ANN_INPUT_VECTOR = 1,
-	ANN_INPUT_HALFVEC = 2
+	ANN_INPUT_HALFVEC = 2,
+	ANN_INPUT_BIT = 3,
+	ANN_INPUT_SPARSEVEC = 4
 } AnnInputType;
 
 /* Key columns, and one byte of null flags for every eight of them. */
@@ -74,8 +76,8 @@ typedef enum AnnInputType
 /* What CREATE INDEX decided. */
 typedef struct AnnShape
 {
-	uint64 seed; /* of the codec's rotation */
-	uint32 dims;
+	uint64 seed;     /* of the codec's rotation */
+	uint32 dims;     /* of the column; a point has codec.dims */
 	uint8 input;     /* AnnInputType */
 	uint8 metric;    /* AnnMetric */
 	uint8 quantizer; /* AnnQuantizer, of the fine codes */

@@ -95,6 +95,23 @@ pack_codes(AnnStore *store)
 							  links->per_page * links->record_size};
 }
 
+static bool
+codec_is_valid(const AnnShape *shape)
+{
+	bool of_numbers = shape->metric >= ANN_METRIC_L2 && shape->metric <= ANN_METRIC_L1;
+
+	if (shape->dims < 1 || (shape->quantizer >= ANN_QUANTIZER_BITS && shape->steering != 0))
+		return false;
+	if (shape->quantizer == ANN_QUANTIZER_BITS)
+		return shape->input == ANN_INPUT_BIT && shape->dims <= ANN_MAX_BITS &&
+			   (shape->metric == ANN_METRIC_HAMMING || shape->metric == ANN_METRIC_JACCARD);
+	if (shape->quantizer == ANN_QUANTIZER_SPARSE)
+		return shape->input == ANN_INPUT_SPARSEVEC && of_numbers;
+	return shape->dims <= ANN_MAX_DIMS && of_numbers && shape->quantizer >= ANN_QUANTIZER_NONE &&
+		   shape->quantizer <= ANN_QUANTIZER_SQ4 &&
+		   (shape->steering == 0 || ann_quantizer_steers(shape->steering));
+}
+
 /* Everything that sizes a buffer or divides comes from the shape. */
 static bool
 shape_is_valid(const AnnShape *shape)
@@ -105,12 +122,8 @@ shape_is_valid(const AnnShape *shape)
 		if (shape->column_width[i] > ANN_MAX_COLUMN_WIDTH)
 			return false;
 
-	return shape->dims >= 1 && shape->dims <= ANN_MAX_DIMS && shape->input >= ANN_INPUT_VECTOR &&
-		   shape->input <= ANN_INPUT_HALFVEC && shape->metric >= ANN_METRIC_L2 &&
-		   shape->metric <= ANN_METRIC_L1 && shape->quantizer >= ANN_QUANTIZER_NONE &&
-		   shape->quantizer <= ANN_QUANTIZER_SQ4 &&
-		   (shape->steering == 0 || ann_quantizer_steers(shape->steering)) && shape->degree >= 2 &&
-		   shape->degree < shape->link_capacity && shape->link_capacity <= ANN_MAX_LINKS;
+	return codec_is_valid(shape) && shape->degree >= 2 && shape->degree < shape->link_capacity &&
+		   shape->link_capacity <= ANN_MAX_LINKS;
 }
 
 static AnnStore *

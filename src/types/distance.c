@@ -48,8 +48,9 @@ ann_vector_distance(AnnMetric metric, const AnnVector *a, const AnnVector *b)
 			return cosine_distance(ann_kernels.cosine(a->x, b->x, a->dim));
 		case ANN_METRIC_L1:
 			return ann_kernels.l1(a->x, b->x, a->dim);
+		default:
+			elog(ERROR, "unrecognized metric: %d", (int) metric);
 	}
-	elog(ERROR, "unrecognized metric: %d", (int) metric);
 }
 
 double
@@ -66,8 +67,9 @@ ann_halfvec_distance(AnnMetric metric, const AnnHalfvec *a, const AnnHalfvec *b)
 			return cosine_distance(ann_kernels.half_cosine(a->x, b->x, a->dim));
 		case ANN_METRIC_L1:
 			return ann_kernels.half_l1(a->x, b->x, a->dim);
+		default:
+			elog(ERROR, "unrecognized metric: %d", (int) metric);
 	}
-	elog(ERROR, "unrecognized metric: %d", (int) metric);
 }
 
 double
@@ -84,8 +86,9 @@ ann_sparsevec_distance(AnnMetric metric, const AnnSparsevec *a, const AnnSparsev
 			return cosine_distance(ann_sparse_cosine(a, b));
 		case ANN_METRIC_L1:
 			return ann_sparse_l1(a, b);
+		default:
+			elog(ERROR, "unrecognized metric: %d", (int) metric);
 	}
-	elog(ERROR, "unrecognized metric: %d", (int) metric);
 }
 
 static double

@@ -20,12 +20,15 @@
 /* All zero between calls: nothing can raise an error while it is in use. */
 static float table[TABLE_DIMS];
 
-/* Each is taken in index order, so swapping the vectors only swaps "a" and "b". */
+/*
+ * Each is taken in index order, so swapping the vectors only swaps "a" and "b".  One
+ * running float would round more often than an index's bounds allow for.
+ */
 typedef struct SparseSums
 {
-	float shared; /* of shared_term() */
-	float a;      /* of lone_term(), for each vector */
-	float b;
+	double shared; /* of shared_term() */
+	double a;      /* of lone_term(), for each vector */
+	double b;
 } SparseSums;
 
 /* The term of an index that both vectors have. */
@@ -150,13 +153,13 @@ ann_sparse_l2_squared(const AnnSparsevec *a, const AnnSparsevec *b)
 {
 	SparseSums sums = sparse_sums(ANN_METRIC_L2, a, b);
 
-	return sums.shared + (sums.a + sums.b);
+	return (float) (sums.shared + (sums.a + sums.b));
 }
 
 float
 ann_sparse_dot(const AnnSparsevec *a, const AnnSparsevec *b)
 {
-	return sparse_sums(ANN_METRIC_IP, a, b).shared;
+	return (float) sparse_sums(ANN_METRIC_IP, a, b).shared;
 }
 
 float
@@ -164,7 +167,7 @@ ann_sparse_l1(const AnnSparsevec *a, const AnnSparsevec *b)
 {
 	SparseSums sums = sparse_sums(ANN_METRIC_L1, a, b);
 
-	return sums.shared + (sums.a + sums.b);
+	return (float) (sums.shared + (sums.a + sums.b));
 }
 
 AnnCosineSums
@@ -172,5 +175,5 @@ ann_sparse_cosine(const AnnSparsevec *a, const AnnSparsevec *b)
 {
 	SparseSums sums = sparse_sums(ANN_METRIC_COSINE, a, b);
 
-	return (AnnCosineSums){sums.shared, sums.a, sums.b};
+	return (AnnCosineSums){(float) sums.shared, (float) sums.a, (float) sums.b};
 }

@@ -8,7 +8,7 @@
 #include "simd/simd.h"
 #include "types/vector.h"
 
-/* Sums are float32, and swapping the arguments changes no bit. */
+/* Terms and results are float32, and swapping the arguments changes no bit. */
 extern float ann_sparse_l2_squared(const AnnSparsevec *a, const AnnSparsevec *b);
 extern float ann_sparse_dot(const AnnSparsevec *a, const AnnSparsevec *b);
 extern float ann_sparse_l1(const AnnSparsevec *a, const AnnSparsevec *b);

@@ -9,6 +9,7 @@
 
 #include "compat.h"
 #include "quant/codec.h"
+#include "utils/varbit.h"
 
 typedef struct AnnVector
 {
@@ -95,10 +96,7 @@ extern double ann_vector_distance(AnnMetric metric, const AnnVector *a, const An
 extern double ann_halfvec_distance(AnnMetric metric, const AnnHalfvec *a, const AnnHalfvec *b);
 extern double ann_sparsevec_distance(AnnMetric metric, const AnnSparsevec *a,
 									 const AnnSparsevec *b);
-
-/* The values of <~> and <%> for bit strings of equal length, with zeros as padding. */
-extern double ann_bit_hamming_distance(const uint8 *a, const uint8 *b, int bytes);
-extern double ann_bit_jaccard_distance(const uint8 *a, const uint8 *b, int bytes);
+extern double ann_bit_distance(AnnMetric metric, const VarBit *a, const VarBit *b);
 
 extern void ann_check_same_dims(int a, int b);
 
@@ -111,5 +109,11 @@ extern PGDLLEXPORT Datum ann_halfvec_l2_distance(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ann_halfvec_negative_inner_product(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ann_halfvec_cosine_distance(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ann_halfvec_l1_distance(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ann_sparsevec_l2_distance(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ann_sparsevec_negative_inner_product(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ann_sparsevec_cosine_distance(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ann_sparsevec_l1_distance(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ann_hamming_distance(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ann_jaccard_distance(PG_FUNCTION_ARGS);
 
 #endif /* ANN_VECTOR_H */

@@ -15,6 +15,18 @@
 #define POINT_ROUNDING 1e-5
 #define SQUARE_ROUNDING 1e-3
 
+/* Sparse points have no coordinates to compare, so try the bound on the point's own key. */
+static bool
+sparse_code_fits(const AnnCodec *codec, const AnnCodeHeader *code, const float *point)
+{
+	AnnProbe *probe = palloc(codec->probe_size);
+	float key = codec->metric == ANN_METRIC_IP ? -ann_codec_square(codec, point) : 0;
+
+	ann_codec_prepare(codec, point, NULL, ANN_PROBE_CERTAIN, probe,
+					  palloc(codec->dims * sizeof(float)));
+	return ann_codec_score(probe, code).lower <= key;
+}
+
 /* Whether the code keeps the promises that a scan's bounds rest on. */
 bool
 ann_verify_code_fits(AnnStore *store, const AnnCodeHeader *code, const float *point)
@@ -26,6 +38,9 @@ ann_verify_code_fits(AnnStore *store, const AnnCodeHeader *code, const float *po
 	double residual = sqrt(centre ? ann_kernels.l2_squared(point, centre, dims) : square);
 	double rounding = POINT_ROUNDING * (sqrt(square) + residual) + sqrt(FLT_MIN);
 	double error;
+
+	if (store->codec.quantizer == ANN_QUANTIZER_SPARSE)
+		return sparse_code_fits(&store->codec, code, point);
 
 	ann_code_decode(store, code, decoded);
 	if (store->codec.metric == ANN_METRIC_L1)

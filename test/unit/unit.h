@@ -28,6 +28,7 @@ extern const UnitTest rotation_tests[];
 extern const UnitTest ranking_tests[];
 extern const UnitTest codec_tests[];
 extern const UnitTest steering_tests[];
+extern const UnitTest sparse_tests[];
 
 /* The arguments after the condition describe the case, as for printf. */
 #define CHECK(condition, ...)                                                                      \
