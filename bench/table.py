@@ -156,7 +156,8 @@ class Table:
         table = Table(self.server, self.engine, dataset, scratch=True)
         with self._administer() as admin:
             table._create(admin, template)
-            yield table
+        yield table
+        with self._administer() as admin:
             admin.execute("DROP DATABASE scratch (FORCE)")
 
     def _administer(self) -> Connection:

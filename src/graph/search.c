@@ -253,6 +253,14 @@ rank_scored(AnnSearch *search, uint32 first, AnnRanked bound, const AnnSearchGoa
 	return bound;
 }
 
+static AnnRanked
+rank_afresh(AnnSearch *search, const AnnSearchGoal *goal)
+{
+	search->frontier.count = 0;
+	search->best.count = 0;
+	return rank_scored(search, 0, PG_UINT64_MAX, goal);
+}
+
 /* The next node's list has to be read from disk, so read those that may follow with it. */
 static void
 fetch_frontier(AnnSearch *search, AnnRanked bound)
@@ -285,11 +293,7 @@ AnnSearchOutcome
 ann_search_run(AnnSearch *search, AnnSearchGoal goal)
 {
 	AnnHeap *frontier = &search->frontier;
-	AnnRanked bound;
-
-	frontier->count = 0;
-	search->best.count = 0;
-	bound = rank_scored(search, 0, PG_UINT64_MAX, &goal);
+	AnnRanked bound = rank_afresh(search, &goal);
 
 	while (frontier->count > 0 && frontier->items[0] <= bound)
 	{
@@ -333,15 +337,15 @@ ann_search_run(AnnSearch *search, AnnSearchGoal goal)
 	return search->best.count < goal.rank ? ANN_SEARCH_STARVED : ANN_SEARCH_REACHED;
 }
 
-/*
- * Take the last run's results, at most its rank of them, nearest first, and
- * return their number.
- */
+/* List the nearest of the nodes scored so far, at most "room" of them, and return their number. */
 int
-ann_search_best(AnnSearch *search, AnnNodeId *best)
+ann_search_best(AnnSearch *search, int room, AnnNodeId *best)
 {
-	int count = search->best.count;
+	AnnSearchGoal goal = ann_beam(room);
+	int count;
 
+	rank_afresh(search, &goal);
+	count = (int) search->best.count;
 	for (int i = count - 1; i >= 0; i--)
 		best[i] = search->scored[ann_ranked_number(~ann_heap_pop(&search->best))].node;
 	return count;

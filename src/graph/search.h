@@ -113,6 +113,6 @@ extern void ann_search_begin(AnnSearch *search, AnnGraph *graph, AnnNodeId entry
 extern void ann_search_descend(AnnSearch *search, int layer);
 extern void ann_search_set_filter(AnnSearch *search, AnnNodeFilter *filter, bool two_hop);
 extern AnnSearchOutcome ann_search_run(AnnSearch *search, AnnSearchGoal goal);
-extern int ann_search_best(AnnSearch *search, AnnNodeId *best);
+extern int ann_search_best(AnnSearch *search, int room, AnnNodeId *best);
 
 #endif /* ANN_SEARCH_H */

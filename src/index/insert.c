@@ -32,14 +32,15 @@ typedef struct Nearest
 	int count;
 } Nearest;
 
+/* Half of the candidates come from the beam, and half from the nodes that it has scored. */
 static Nearest
 find_nearest(AnnSearch *search, int layer, int width)
 {
 	Nearest nearest = {palloc(width * sizeof(AnnNodeId)), 0};
 
 	ann_search_descend(search, layer);
-	ann_search_run(search, ann_beam(width));
-	nearest.count = ann_search_best(search, nearest.nodes);
+	ann_search_run(search, ann_beam(Max(width / 2, TWIN_SEARCH_WIDTH)));
+	nearest.count = ann_search_best(search, width, nearest.nodes);
 	return nearest;
 }
 
@@ -99,9 +100,8 @@ link_node(AnnStore *store, AnnGraph *graph, AnnNodeId entry, AnnNodeId node, Nea
 	}
 
 	for (int layer = 0; layer <= level; layer++)
-		for (int i = 0; i < links[layer].count; i++)
-			if (ann_offer_edge(store, layer, links[layer].targets[i], node) && layer == 0)
-				reachable = true;
+		if (ann_offer_edges(store, layer, &links[layer], node) && layer == 0)
+			reachable = true;
 	return reachable;
 }
 

@@ -101,8 +101,8 @@ ann_choose_neighbours(AnnStore *store, int layer, AnnNodeId node, const AnnNodeI
  * Offer "node" an edge to "target", and return whether it has one afterwards.
  * A list that is full is pruned, which may drop the new edge or any other.
  */
-bool
-ann_offer_edge(AnnStore *store, int layer, AnnNodeId node, AnnNodeId target)
+static bool
+offer_edge(AnnStore *store, int layer, AnnNodeId node, AnnNodeId target)
 {
 	for (;;)
 	{
@@ -124,6 +124,22 @@ ann_offer_edge(AnnStore *store, int layer, AnnNodeId node, AnnNodeId target)
 		if (ann_links_write(store, layer, node, &before, &after))
 			return ann_links_contain(&after, target);
 	}
+}
+
+/* Offer each of the nodes an edge to "target", and return whether any has one afterwards. */
+bool
+ann_offer_edges(AnnStore *store, int layer, const AnnLinks *nodes, AnnNodeId target)
+{
+	AnnAppendResult results[ANN_MAX_LINKS];
+	bool any = false;
+
+	ann_links_append_all(store, layer, nodes->targets, nodes->count, target, results);
+	for (int i = 0; i < nodes->count; i++)
+		if (results[i] == ANN_APPEND_FULL)
+			any |= offer_edge(store, layer, nodes->targets[i], target);
+		else
+			any |= results[i] == ANN_APPEND_DONE;
+	return any;
 }
 
 /*

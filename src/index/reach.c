@@ -85,7 +85,7 @@ search_near(AnnStore *store, AnnNodeId entry, AnnNodeId node, const AnnNodeSet *
 	if (reached != NULL)
 		ann_search_set_filter(&search, &filter.filter, false);
 	ann_search_run(&search, ann_beam(width));
-	return ann_search_best(&search, nearest);
+	return ann_search_best(&search, width, nearest);
 }
 
 /* Returns false if none of the nodes will take an edge. */

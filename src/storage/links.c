@@ -10,19 +10,32 @@
 #include "storage/change.h"
 #include "storage/links.h"
 
+static inline AnnPlace
+list_place(const AnnStore *store, int layer, AnnNodeId node)
+{
+	return ann_array_place(&store->links[layer], ann_layer_position(node, layer));
+}
+
+static inline const AnnLinkRecord *
+list_on_page(AnnStore *store, Buffer buffer, AnnPlace place, AnnNodeId node)
+{
+	const AnnLinkRecord *record =
+		(AnnLinkRecord *) (ann_page_payload(BufferGetPage(buffer)) + place.offset);
+
+	if (unlikely(record->count > store->meta.shape.link_capacity))
+		ann_corrupted(store->rel, BufferGetBlockNumber(buffer),
+					  "Node %u has %u edges, more than fit.", node, record->count);
+	return record;
+}
+
 /* Return the list on its page, which is left pinned and locked in *buffer. */
 static const AnnLinkRecord *
 lock_list(AnnStore *store, int layer, AnnNodeId node, int lock, Buffer *buffer)
 {
-	AnnPlace place = ann_array_place(&store->links[layer], ann_layer_position(node, layer));
-	const AnnLinkRecord *record;
+	AnnPlace place = list_place(store, layer, node);
 
 	*buffer = ann_page_read(store, ANN_FAMILY_LINKS + layer, place.page, lock);
-	record = (AnnLinkRecord *) (ann_page_payload(BufferGetPage(*buffer)) + place.offset);
-	if (unlikely(record->count > store->meta.shape.link_capacity))
-		ann_corrupted(store->rel, BufferGetBlockNumber(*buffer),
-					  "Node %u has %u edges, more than fit.", node, record->count);
-	return record;
+	return list_on_page(store, *buffer, place, node);
 }
 
 /* Every target returned is below the store's node count. */
@@ -83,29 +96,67 @@ ann_links_write(AnnStore *store, int layer, AnnNodeId node, const AnnLinks *expe
 	return unchanged;
 }
 
-AnnAppendResult
-ann_links_append(AnnStore *store, int layer, AnnNodeId node, AnnNodeId target)
+/* Add the edits, if any, that append "*target" to a list.  "*count" must last until the commit. */
+static AnnAppendResult
+put_edge(AnnChange *change, Buffer buffer, const AnnLinkRecord *record, const AnnNodeId *target,
+		 uint16 *count)
 {
-	Buffer buffer;
-	const AnnLinkRecord *record = lock_list(store, layer, node, BUFFER_LOCK_EXCLUSIVE, &buffer);
-	AnnAppendResult result = ANN_APPEND_DONE;
-
 	if (record->flags & ANN_LINKS_RETIRED)
-		result = ANN_APPEND_RETIRED;
-	else if (ann_nodes_contain(record->targets, record->count, target))
-		result = ANN_APPEND_DONE;
-	else if (record->count == store->meta.shape.link_capacity)
-		result = ANN_APPEND_FULL;
-	else
-	{
-		uint16 count = record->count + 1;
-		AnnChange change;
+		return ANN_APPEND_RETIRED;
+	if (ann_nodes_contain(record->targets, record->count, *target))
+		return ANN_APPEND_DONE;
+	if (record->count == change->store->meta.shape.link_capacity)
+		return ANN_APPEND_FULL;
 
-		ann_change_begin(&change, store);
-		ann_change_put(&change, buffer, &record->count, &count, sizeof(count));
-		ann_change_put(&change, buffer, &record->targets[record->count], &target, sizeof(target));
-		ann_change_commit(&change);
+	*count = record->count + 1;
+	ann_change_put(change, buffer, &record->count, count, sizeof(*count));
+	ann_change_put(change, buffer, &record->targets[record->count], target, sizeof(*target));
+	return ANN_APPEND_DONE;
+}
+
+/* Append to as many of the first lists as one change has room for, and return how many. */
+static int
+append_together(AnnStore *store, int layer, const AnnNodeId *nodes, int count, AnnNodeId target,
+				AnnAppendResult *results)
+{
+	Buffer buffers[MAX_GENERIC_XLOG_PAGES];
+	uint16 counts[ANN_MAX_EDITS / 2];
+	int nbuffers = 0;
+	int done;
+	AnnChange change;
+
+	ann_change_begin(&change, store);
+	for (done = 0; done < Min(count, (int) lengthof(counts)); done++)
+	{
+		AnnPlace place = list_place(store, layer, nodes[done]);
+
+		/* Locking pages in ascending order is what rules out a deadlock. */
+		if (done > 0 &&
+			ann_layer_position(nodes[done], layer) <= ann_layer_position(nodes[done - 1], layer))
+			break;
+		if (done == 0 || place.page != list_place(store, layer, nodes[done - 1]).page)
+		{
+			if (nbuffers == lengthof(buffers))
+				break;
+			buffers[nbuffers++] =
+				ann_page_read(store, ANN_FAMILY_LINKS + layer, place.page, BUFFER_LOCK_EXCLUSIVE);
+		}
+		results[done] = put_edge(&change, buffers[nbuffers - 1],
+								 list_on_page(store, buffers[nbuffers - 1], place, nodes[done]),
+								 &target, &counts[done]);
 	}
-	UnlockReleaseBuffer(buffer);
-	return result;
+	if (change.nedits > 0)
+		ann_change_commit(&change);
+	while (nbuffers > 0)
+		UnlockReleaseBuffer(buffers[--nbuffers]);
+	return done;
+}
+
+/* Give each of the nodes an edge to "target".  In ascending order they share WAL records. */
+void
+ann_links_append_all(AnnStore *store, int layer, const AnnNodeId *nodes, int count,
+					 AnnNodeId target, AnnAppendResult *results)
+{
+	for (int done = 0; done < count;)
+		done += append_together(store, layer, nodes + done, count - done, target, results + done);
 }

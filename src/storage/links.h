@@ -31,7 +31,16 @@ ann_layer_alpha(const AnnStore *store, int layer)
 extern void ann_links_read(AnnStore *store, int layer, AnnNodeId node, AnnLinks *links);
 extern bool ann_links_write(AnnStore *store, int layer, AnnNodeId node, const AnnLinks *expected,
 							const AnnLinks *links);
-extern AnnAppendResult ann_links_append(AnnStore *store, int layer, AnnNodeId node,
-										AnnNodeId target);
+extern void ann_links_append_all(AnnStore *store, int layer, const AnnNodeId *nodes, int count,
+								 AnnNodeId target, AnnAppendResult *results);
+
+static inline AnnAppendResult
+ann_links_append(AnnStore *store, int layer, AnnNodeId node, AnnNodeId target)
+{
+	AnnAppendResult result = ANN_APPEND_FULL;
+
+	ann_links_append_all(store, layer, &node, 1, target, &result);
+	return result;
+}
 
 #endif /* ANN_LINKS_H */
