@@ -199,7 +199,7 @@ ann_pages_fetch(AnnStore *store, AnnFamily family, const uint32 *numbers, int co
 			ann_page_seems_cached(store, family, numbers[i]))
 			continue;
 		hint = find_hint(store, family, numbers[i]);
-		if (hint != NULL &&
+		if (hint != NULL && block_exists(store->rel, hint->block) &&
 			PrefetchBuffer(store->rel, MAIN_FORKNUM, hint->block).recent_buffer == InvalidBuffer)
 			missing[nmissing++] = hint->block;
 	}
