@@ -175,6 +175,24 @@ def test_an_exhaustive_search_has_full_recall(db, method, items, definition):
     assert [scans(db, name) for name in ("ann", "earlier", "later")] == [0, 0, 0]
 
 
+def test_every_operator_class_can_be_measured(db):
+    load(db, clustered_vectors(200, 40))
+    classes = db.execute("""
+        SELECT amname, opcname, typname
+        FROM pg_opclass JOIN pg_am a ON a.oid = opcmethod JOIN pg_type t ON t.oid = opcintype
+        WHERE a.oid >= 16384 AND typname IN ('vector', 'halfvec', 'sparsevec', 'bit')""")
+    assert len(classes) > 20
+    db.execute("SET annpg.strategy = exhaustive")
+    for method, name, type in classes:
+        value = "binary_quantize(embedding)" if type == "bit" else "embedding"
+        db.execute(f"CREATE INDEX ann ON items USING {method} (({value}::{type}(40)) {name})")
+        assert db.value(CURRENT, "ann", 5, 5) == 1, (method, name)
+        found = info(db)
+        assert (found["access_method"], found["dimensions"], found["rows"]) == (method, 40, 200)
+        assert found["quantizer"] not in ("", "auto")
+        db.execute("DROP INDEX ann")
+
+
 def test_odd_names_and_partitions(db):
     db.execute('CREATE SCHEMA "a b"; ALTER EXTENSION annpg SET SCHEMA "a b"')
     db.execute('CREATE TABLE "t;" (id int, "order" "a b".vector(2)) PARTITION BY HASH (id)')
