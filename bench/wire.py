@@ -15,6 +15,19 @@ def binary_vector(vector: Array) -> bytes:
     return struct.pack(">hh", len(vector), 0) + vector.astype(">f4").tobytes()
 
 
+def binary_halfvec(vector: Array) -> bytes:
+    return struct.pack(">hh", len(vector), 0) + vector.astype(">f2").tobytes()
+
+
+def binary_bits(bits: Array) -> bytes:
+    return struct.pack(">i", len(bits)) + np.packbits(bits).tobytes()
+
+
+def binary_sparsevec(entries: Mapping[int, float], dimensions: int) -> bytes:
+    count = len(entries)
+    return struct.pack(f">3i{count}i{count}f", dimensions, count, 0, *entries, *entries.values())
+
+
 def text_vector(vector: Array) -> str:
     return "[" + ",".join(vector.astype(str)) + "]"
 

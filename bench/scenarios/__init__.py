@@ -12,6 +12,7 @@ from bench.scenarios import (
     quantizers,
     query,
     recall,
+    types,
     vacuum,
     write,
 )
@@ -40,6 +41,7 @@ SCENARIOS = {
     "write": Scenario(write.measure, write.report, BOTH, ("sift", "mpnet")),
     "vacuum": Scenario(vacuum.measure, vacuum.report, BOTH, ("fashion",)),
     "recall": Scenario(recall.measure, recall.report, OURS, REAL),
+    "types": Scenario(types.measure, types.report, BOTH, ("mpnet",), rows=40_000),
     "churn": Scenario(vacuum.measure_churn, vacuum.report_churn, OURS, ("fashion",)),
     "quantizers": Scenario(quantizers.measure, quantizers.report, OURS, ("sift", "mpnet")),
     "disk": Scenario(disk.measure, disk.report, BOTH, ("mpnet",)),
