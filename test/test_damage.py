@@ -270,3 +270,47 @@ def test_random_bytes(any_victim, rounds, seed):
             assert_sound(victim.db, VECTORS[0])
             assert victim.use() == set()
     assert noticed >= rounds * 4
+
+
+@pytest.mark.parametrize(
+    ("type", "operator_class", "operator"),
+    [("sparsevec(1000)", "sparsevec_ip_ops", "<#>"), ("bit(1000)", "bit_jaccard_ops", "<%>")],
+)
+def test_random_bytes_in_codes_of_other_types(db, type, operator_class, operator, rounds, seed):
+    """A sparse code has counts and positions, which must not lead outside it."""
+    rng = np.random.default_rng(seed)
+    dense = rng.random((80, 1000)) * (rng.random((80, 1000)) < rng.random((80, 1)) / 2)
+    value = f"binary_quantize(v)::{type}" if "bit" in type else f"v::{type}"
+    db.execute(
+        f"CREATE TABLE source (id int, embedding vector); CREATE TABLE items (embedding {type})"
+    )
+    db.execute("ALTER TABLE items ALTER embedding SET STORAGE plain")
+    db.copy_vectors("source", dense)
+    db.execute(f"CREATE VIEW typed AS SELECT id, {value} AS embedding FROM source s (id, v)")
+    db.execute("INSERT INTO items SELECT embedding FROM typed WHERE id < 75")
+    create_index(db, "hnsw", f"embedding {operator_class}")
+    db.execute("VACUUM items")
+    assert db.value(VERIFY) == 0
+    files = Files(db)
+    sound = files.save()
+    nearest = f"""SET enable_seqscan = off; SELECT FROM items
+        ORDER BY embedding {operator} (SELECT embedding FROM typed WHERE id = 79) LIMIT"""
+
+    for _ in range(rounds * 2):
+        index = IndexFile(sound["items_index"])
+        codes = index.payload(CODES, 0, "u1")
+        places = rng.integers(len(codes), size=rng.choice([20, 2000]))
+        codes[places] = rng.integers(256, size=len(places))
+        files.restore(sound | {"items_index": index.data})
+        for sql in [
+            VERIFY,
+            f"SET annpg.strategy = walk; {nearest} 10",
+            f"SET annpg.strategy = exhaustive; {nearest} 100",
+            "INSERT INTO items SELECT embedding FROM typed WHERE id >= 75",
+            "DELETE FROM items WHERE ctid < '(1,0)'",
+            "VACUUM items",
+        ]:
+            try:
+                db.execute(sql)
+            except psycopg2.Error as error:
+                assert error.pgcode == INDEX_CORRUPTED

@@ -15,6 +15,7 @@ SETTINGS = {
     "hot_standby_feedback": "off",
     "max_standby_streaming_delay": "20ms",
     "autovacuum": "off",
+    "log_min_error_statement": "panic",
 }
 
 # Rows that each writer keeps. The queue is emptied all the time, entry point and all.
