@@ -121,4 +121,5 @@ def test_vacuum(db, method, victims):
         db.execute("VACUUM items")
     assert any(RETIRED in node_states(IndexFile(state["items_index"])) for state in states)
     assert FREE in node_states(first_and_last(states)[1])
-    check_every_state(db, files, states, vectors[:2] + 0.5)
+    # The first is the twin of a node that is on its way out.
+    check_every_state(db, files, states, [vectors[0], vectors[1] + 0.5])
