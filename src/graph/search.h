@@ -115,4 +115,7 @@ extern void ann_search_set_filter(AnnSearch *search, AnnNodeFilter *filter, bool
 extern AnnSearchOutcome ann_search_run(AnnSearch *search, AnnSearchGoal goal);
 extern int ann_search_best(AnnSearch *search, int room, AnnNodeId *best);
 
+/* settle.c */
+extern AnnSearchOutcome ann_search_settle(AnnSearch *search, AnnSearchGoal goal, float effort);
+
 #endif /* ANN_SEARCH_H */

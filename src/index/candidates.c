@@ -22,7 +22,7 @@
 
 /* The least beam, its slack and its doubt, at the default effort. */
 #define DEFAULT_WIDTH 10
-#define DEFAULT_SLACK 0.2f
+#define DEFAULT_SLACK 0.18f
 #define DEFAULT_DOUBT 2.5f
 
 /* From a query far from all the data, every node is about equally far.  This ends its walk. */
@@ -92,7 +92,8 @@ last_of_best(const AnnSearch *search)
 
 /*
  * An inner product has no zero to count a stretch from.  Take the key that a
- * node like the one found would have if it lay along the query.
+ * node like the one found would have if it lay along the query, unless the keys
+ * that were met spread further than that, as they do far from the origin.
  */
 static float
 key_origin(AnnCandidates *candidates, const AnnScored *found)
@@ -100,6 +101,8 @@ key_origin(AnnCandidates *candidates, const AnnScored *found)
 	AnnStore *store = candidates->store;
 	AnnCodeHeader *code;
 	float *point;
+	double sum = 0;
+	double aligned;
 
 	if (store->codec.metric != ANN_METRIC_IP)
 		return 0;
@@ -108,8 +111,12 @@ key_origin(AnnCandidates *candidates, const AnnScored *found)
 	point = palloc(store->codec.dims * sizeof(float));
 	ann_code_read(store, found->node, code);
 	ann_code_decode(store, code, point);
-	return -sqrtf(ann_codec_square(&store->codec, point)) *
-		   sqrtf(ann_codec_square(&store->codec, candidates->point));
+	aligned = -sqrtf(ann_codec_square(&store->codec, point)) *
+			  sqrtf(ann_codec_square(&store->codec, candidates->point));
+
+	for (uint32 i = 0; i < candidates->search->nscored; i++)
+		sum += candidates->search->scored[i].score.estimate;
+	return (float) Min(aligned, 2.0 * found->score.estimate - sum / candidates->search->nscored);
 }
 
 /*
@@ -150,7 +157,10 @@ run_walk(AnnCandidates *candidates, AnnSearch *search, uint32 rank, uint32 max_s
 	goal.doubt = Min(1 + (DEFAULT_DOUBT - 1) * sqrtf(effort), ANN_STANDARD_ERRORS);
 	goal.origin = key_origin(candidates, last_of_best(search));
 	goal.max_stretched = (uint32) (DEFAULT_MAX_STRETCHED * effort);
-	return ann_search_run(search, goal);
+	outcome = ann_search_run(search, goal);
+	if (outcome != ANN_SEARCH_REACHED)
+		return outcome;
+	return ann_search_settle(search, goal, effort);
 }
 
 /*

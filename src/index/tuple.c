@@ -14,7 +14,14 @@
 #define ROTATION_SEED UINT64CONST(0x616E6E7067726F74)
 
 /* With fewer dimensions, one bit for each is too coarse to steer by. */
-#define AUTO_BINARY_DIMS 256
+#define DISK_BINARY_DIMS 256
+
+/* With fewer, a fine code is hardly larger than pq's. */
+#define DISK_PQ_DIMS 64
+#define DISK_PQ_SUBVECTOR_DIMS 4
+
+/* In memory, a second code is worth its space once fetching fine codes is most of a walk. */
+#define CACHED_BINARY_DIMS 1024
 
 /* The declared dimensions of the first column, which a domain may have given it. */
 static int
@@ -38,12 +45,27 @@ column_dims(Relation index, const AnnInputMethods *input)
 	return typmod;
 }
 
+/* Returns ANN_QUANTIZER_AUTO if fine codes are to steer. */
+static AnnQuantizer
+auto_steering(Relation index, const AnnShape *shape)
+{
+	bool on_disk = ann_index_is_diskann(index);
+	int dims = (int) shape->dims;
+
+	if (ann_codec_refusal(shape->metric, ANN_QUANTIZER_BINARY, dims, 0) != NULL)
+		return ANN_QUANTIZER_AUTO;
+	if (dims >= (on_disk ? DISK_BINARY_DIMS : CACHED_BINARY_DIMS))
+		return ANN_QUANTIZER_BINARY;
+	return on_disk && dims >= DISK_PQ_DIMS ? ANN_QUANTIZER_PQ : ANN_QUANTIZER_AUTO;
+}
+
 static void
 choose_codes(Relation index, const AnnInputMethods *input, const AnnOptions *options,
 			 AnnShape *shape)
 {
 	AnnQuantizer quantizer = options->quantizer;
 	int dims = (int) shape->dims;
+	int subvectors = options->subvectors;
 	const char *refusal;
 	AnnCodec codec;
 
@@ -56,12 +78,13 @@ choose_codes(Relation index, const AnnInputMethods *input, const AnnOptions *opt
 							errdetail("Type %s(%d) has a code of its own.", input->name, dims)));
 		quantizer = input->own_quantizer;
 	}
-	if (quantizer == ANN_QUANTIZER_AUTO && ann_index_is_diskann(index) &&
-		dims >= AUTO_BINARY_DIMS &&
-		ann_codec_refusal(shape->metric, ANN_QUANTIZER_BINARY, dims, 0) == NULL)
-		quantizer = ANN_QUANTIZER_BINARY;
+	if (quantizer == ANN_QUANTIZER_AUTO)
+	{
+		quantizer = auto_steering(index, shape);
+		subvectors = dims / DISK_PQ_SUBVECTOR_DIMS;
+	}
 
-	refusal = ann_codec_refusal(shape->metric, quantizer, dims, options->subvectors);
+	refusal = ann_codec_refusal(shape->metric, quantizer, dims, subvectors);
 	if (refusal != NULL)
 		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 						errmsg("index \"%s\" cannot use quantizer \"%s\"",
@@ -70,7 +93,7 @@ choose_codes(Relation index, const AnnInputMethods *input, const AnnOptions *opt
 
 	if (quantizer == ANN_QUANTIZER_PQ)
 	{
-		ann_codec_init_pq(&codec, shape->metric, dims, options->subvectors, shape->seed);
+		ann_codec_init_pq(&codec, shape->metric, dims, subvectors, shape->seed);
 		shape->subvectors = codec.subvectors;
 	}
 	if (ann_quantizer_steers(quantizer))
