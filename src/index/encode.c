@@ -48,10 +48,11 @@ tolerable_error(AnnStore *store, const float *point, const AnnNodeId *nearest, i
 {
 	float tolerable;
 
-	if (count < REFERENCE_RANK)
+	if (count == 0 ||
+		store->meta.counters.nodes - store->meta.counters.free_nodes < REFERENCE_RANK)
 		return INFINITY;
 
-	ann_code_read(store, nearest[REFERENCE_RANK - 1], code);
+	ann_code_read(store, nearest[Min(count, REFERENCE_RANK) - 1], code);
 	tolerable = ann_tolerable_error(store) * distance_to_code(store, point, code, scratch);
 	if (store->meta.counters.centres < FREE_CENTRES && code->error > 0)
 		tolerable = Min(tolerable, OUTLIER_ERROR * code->error);
