@@ -147,7 +147,8 @@ get_point(void *arg, uint32 node, float *scratch)
 	return ann_link_point(&cache->store->codec, scratch, scratch);
 }
 
-static inline void
+/* GCC takes a function that only prefetches for one with no effect, and drops its calls. */
+static pg_attribute_always_inline void
 prefetch_slot(const AnnCodeCache *cache, uint32 slot)
 {
 	__builtin_prefetch(&cache->nodes[slot]);

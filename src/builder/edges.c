@@ -20,7 +20,7 @@
 #include "utils/memutils.h"
 
 /* A larger batch reads fewer cells for each node, but its pools leave the CPU's cache. */
-#define MAX_BATCH 65536
+#define MAX_BATCH 32768
 
 #define MIN_RANGE 2048
 

@@ -25,7 +25,8 @@
 /* The mean serves only as a nearby origin, so it is taken over no more points than this. */
 #define MEAN_POINTS 24
 
-#define PREFETCH_ROWS 3
+/* Points that are rounded together, and so how far ahead they are prefetched. */
+#define GROUP_ROWS 4
 
 int
 ann_block_capacity(int dims)
@@ -61,7 +62,7 @@ ann_block_init(AnnBlock *block, int dims)
 	init_rounded(&block->rows, BAND_ROWS, block->stride);
 	block->packed = aligned_zeroes(ann_matmul_packed_size(block->capacity, block->stride));
 	block->dots = aligned_zeroes(sizeof(int32) * BAND_ROWS * ANN_BLOCK_MAX_COLUMNS);
-	block->scratch = aligned_zeroes(dims * sizeof(float));
+	block->scratch = aligned_zeroes(sizeof(float) * GROUP_ROWS * dims);
 }
 
 void
@@ -94,17 +95,57 @@ ann_points_mean(const AnnPoints *points, const uint32 *numbers, int count, float
 	pfree(scratch);
 }
 
+/* Each step waits for the one before, so a few points take each together. */
 static inline void
-round_point(const AnnBlock *block, const float *point, const AnnRounded *rounded, int index)
+round_group(const AnnBlock *block, const float *const *points, int count, const AnnRounded *rounded,
+			int first)
 {
-	int8 *values = rounded->values + (size_t) index * block->stride;
-	float largest = ann_kernels.max_abs(point, block->mean, block->dims);
-	float scale = Max(largest, SMALLEST_VALUE) / ANN_MATMUL_MAX;
+	int8 *values = rounded->values + (size_t) first * block->stride;
+	float *scales = rounded->scales + first;
+	size_t stride = block->stride;
 
-	ann_kernels.round_to_int8(point, block->mean, 1 / scale, ANN_MATMUL_MAX, values, block->dims);
-	rounded->scales[index] = scale;
-	rounded->squares[index] =
-		scale * (float) ann_kernels.int8_dot(values, values, block->stride) * scale;
+	for (int i = 0; i < count; i++)
+	{
+		float largest = ann_kernels.max_abs(points[i], block->mean, block->dims);
+
+		scales[i] = Max(largest, SMALLEST_VALUE) / ANN_MATMUL_MAX;
+	}
+	for (int i = 0; i < count; i++)
+		ann_kernels.round_to_int8(points[i], block->mean, 1 / scales[i], ANN_MATMUL_MAX,
+								  values + i * stride, block->dims);
+}
+
+static void
+add_squares(const AnnBlock *block, const AnnRounded *rounded, int count)
+{
+	for (int i = 0; i < count; i++)
+	{
+		const int8 *values = rounded->values + (size_t) i * block->stride;
+		float square = (float) ann_kernels.int8_dot(values, values, block->stride);
+
+		rounded->squares[i] = rounded->scales[i] * square * rounded->scales[i];
+	}
+}
+
+/* Round the first "count" of the rows.  "left" counts those after them too. */
+static void
+round_rows(AnnBlock *block, const AnnPoints *points, const uint32 *rows, int count, int left)
+{
+	for (int first = 0; first < count; first += GROUP_ROWS)
+	{
+		int size = Min(GROUP_ROWS, count - first);
+		const float *group[GROUP_ROWS];
+
+		for (int i = 0; i < size; i++)
+		{
+			if (points->prefetch != NULL && first + i + GROUP_ROWS < left)
+				points->prefetch(points->arg, rows[first + i + GROUP_ROWS]);
+			group[i] = points->get(points->arg, rows[first + i],
+								   block->scratch + (size_t) i * block->dims);
+		}
+		round_group(block, group, size, &block->rows, first);
+	}
+	add_squares(block, &block->rows, count);
 }
 
 /* Make the first "count" of the block's points its columns. */
@@ -119,8 +160,16 @@ ann_block_prepare(AnnBlock *block, int count)
 	memcpy(block->mean, block->points, block->dims * sizeof(float));
 	for (int i = 1; i < sampled; i++)
 		add_to_mean(block->mean, ann_block_point(block, i * count / sampled), i + 1, block->dims);
-	for (int i = 0; i < count; i++)
-		round_point(block, ann_block_point(block, i), &block->columns, i);
+	for (int first = 0; first < count; first += GROUP_ROWS)
+	{
+		int size = Min(GROUP_ROWS, count - first);
+		const float *group[GROUP_ROWS];
+
+		for (int i = 0; i < size; i++)
+			group[i] = ann_block_point(block, first + i);
+		round_group(block, group, size, &block->columns, first);
+	}
+	add_squares(block, &block->columns, count);
 	ann_kernels.matmul_pack(block->columns.values, count, block->stride, block->packed);
 }
 
@@ -175,13 +224,7 @@ ann_block_compare(AnnBlock *block, const AnnPoints *points, const uint32 *rows, 
 		int height = Min(BAND_ROWS, nrows - first);
 
 		CHECK_FOR_INTERRUPTS();
-		for (int i = 0; i < height; i++)
-		{
-			if (points->prefetch != NULL && first + i + PREFETCH_ROWS < nrows)
-				points->prefetch(points->arg, rows[first + i + PREFETCH_ROWS]);
-			round_point(block, points->get(points->arg, rows[first + i], block->scratch),
-						&block->rows, i);
-		}
+		round_rows(block, points, rows + first, height, nrows - first);
 		ann_kernels.matmul(block->rows.values, height, block->packed, block->count, block->stride,
 						   block->dots, ANN_BLOCK_MAX_COLUMNS);
 

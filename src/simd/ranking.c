@@ -156,7 +156,11 @@ avx512_row_distances(const int32_t *dots, const float *scales, const float *squa
 		__m512 distance = _mm512_abs_ps(sum + weight * dot);
 		__m512i high = _mm512_castps_si512(distance) & _mm512_set1_epi32(-ANN_ROW_COLUMNS);
 
-		_mm512_mask_storeu_ps(out + i, lanes, distance);
+		/* The row is read at once, and a masked store cannot be forwarded. */
+		if (i + 16 <= n)
+			_mm512_storeu_ps(out + i, distance);
+		else
+			_mm512_mask_storeu_ps(out + i, lanes, distance);
 		least = _mm512_mask_min_epi32(least, lanes, least, high | columns);
 		columns = _mm512_add_epi32(columns, _mm512_set1_epi32(16));
 	}
