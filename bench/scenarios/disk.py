@@ -27,6 +27,7 @@ PGVECTOR_ROW_BYTES = {128: 832, 384: 2048, 768: 4096, 784: 4096}
 
 # Far more blocks than shared buffers hold, so that a query never finds its own from last time.
 QUERIES = Budget(count=1000, seconds=2, minimum=100)
+ITERATIVE = Budget(count=1000, seconds=2, minimum=20)
 WARM_UP = Budget(count=2000, seconds=3)
 BLOCKS_READ = "SELECT sum(read_bytes)::int8 / 8192 FROM pg_stat_get_backend_io(pg_backend_pid())"
 
@@ -71,7 +72,8 @@ def _at_target(client: Client, search: Search, settings: Settings | None = None)
 
     def rung(beam: int) -> Figures:
         beam_setting = ladder.beam_setting(METHODS[engine], beam)
-        return _run(client, search, {**(settings or {}), **beam_setting})
+        budget = ITERATIVE if settings else QUERIES
+        return _run(client, search, {**(settings or {}), **beam_setting}, budget)
 
     rungs = ladder.climb(rung, lowest=10 if engine == "pgvector" else 1, top=TARGET_RECALL)
     return {cost: ladder.cost_at(rungs, TARGET_RECALL, cost) for cost in ("ms", "reads")}
