@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import zipfile
+from pathlib import Path
 
 import pytest
 from manual import README, sql_of
@@ -25,21 +26,18 @@ def test_archive_has_one_version_throughout():
 
 
 def test_lintian_finds_nothing():
-    # The project has no address yet.
     command = ["lintian", "--allow-root", "--fail-on=error,warning"]
-    command += ["--suppress-tags=bogus-mail-host,bogus-mail-host-in-debian-changelog"]
     subprocess.run([*command, *PACKAGES.glob("*.deb")], check=True)
 
 
 @pytest.fixture(scope="module")
 def packaged(installation):
     """A server whose only annpg files are those of the packages."""
-    root = installation.bindir.parents[len(installation.build.bindir.parts) - 2]
+    root = Path(str(installation.bindir).removesuffix(str(installation.build.bindir)))
     for path in list(root.rglob("annpg*")):
         path.unlink()
-    packages = list(PACKAGES.glob(f"postgresql-{installation.bindir.parent.name}-annpg*.deb"))
-    assert len(packages) == 2
-    for package in packages:
+    for name in ("annpg", "annpg-compat"):
+        (package,) = PACKAGES.glob(f"postgresql-{installation.bindir.parent.name}-{name}_*.deb")
         subprocess.run(["dpkg-deb", "--extract", package, root], check=True)
     with installation.cluster({"shared_preload_libraries": "annpg_compactor"}) as server:
         yield server
