@@ -12,6 +12,7 @@
 #include "quant/sparse.h"
 #include "simd/simd.h"
 #include "utils/syscache.h"
+#include "utils/varbit.h"
 
 /* vector and halfvec have the same header. */
 static int
@@ -54,12 +55,6 @@ static void
 bit_to_floats(const AnnCodec *codec, const AnnValue *value, float *floats)
 {
 	ann_bits_to_floats(VARBITS((const VarBit *) value), codec->dims, floats);
-}
-
-static double
-bit_distance(AnnMetric metric, const AnnValue *a, const AnnValue *b)
-{
-	return ann_bit_distance(metric, (const VarBit *) a, (const VarBit *) b);
 }
 
 static int
@@ -119,7 +114,7 @@ static const AnnInputMethods bit_input = {
 	.own_quantizer = ANN_QUANTIZER_BITS,
 	.dims = bit_dims,
 	.to_floats = bit_to_floats,
-	.distance = bit_distance,
+	.distance = ann_bit_distance,
 };
 
 /* In few dimensions, a dense code is smaller than a sparse one and leaves nothing out. */

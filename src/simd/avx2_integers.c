@@ -4,6 +4,7 @@
  */
 #include "simd/matmul.h"
 #include "simd/sets.h"
+#include "simd/words.h"
 
 #ifdef ANN_HAVE_X86
 #include <immintrin.h>
@@ -383,8 +384,8 @@ hamming(const uint8_t *a, const uint8_t *b, int bytes)
 {
 	__m256i sums = _mm256_setzero_si256();
 
-	if (bytes < 32)
-		return ann_portable_kernels.hamming(a, b, bytes);
+	if (bytes <= ANN_SHORT_BYTES)
+		return hamming_by_words(a, b, bytes);
 	for (int i = 0; i < bytes; i += 32)
 		sums =
 			add_bit_counts(sums, _mm256_xor_si256(load_bits(a, i, bytes), load_bits(b, i, bytes)));
@@ -396,8 +397,8 @@ jaccard_counts(const uint8_t *a, const uint8_t *b, int bytes)
 {
 	__m256i both = _mm256_setzero_si256(), either = both;
 
-	if (bytes < 32)
-		return ann_portable_kernels.jaccard_counts(a, b, bytes);
+	if (bytes <= ANN_SHORT_BYTES)
+		return jaccard_counts_by_words(a, b, bytes);
 	for (int i = 0; i < bytes; i += 32)
 	{
 		__m256i bits_a = load_bits(a, i, bytes);

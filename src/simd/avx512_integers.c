@@ -4,6 +4,7 @@
  */
 #include "simd/matmul.h"
 #include "simd/sets.h"
+#include "simd/words.h"
 
 #ifdef ANN_HAVE_X86
 #include "simd/avx512.h"
@@ -313,6 +314,8 @@ hamming(const uint8_t *a, const uint8_t *b, int bytes)
 {
 	__m512i sums = _mm512_setzero_si512();
 
+	if (bytes <= ANN_SHORT_BYTES)
+		return hamming_by_words(a, b, bytes);
 	for (ptrdiff_t i = 0; i < bytes; i += 64)
 	{
 		uint64_t mask = first_lanes(bytes - i);
@@ -327,6 +330,8 @@ jaccard_counts(const uint8_t *a, const uint8_t *b, int bytes)
 {
 	__m512i both = _mm512_setzero_si512(), either = both;
 
+	if (bytes <= ANN_SHORT_BYTES)
+		return jaccard_counts_by_words(a, b, bytes);
 	for (ptrdiff_t i = 0; i < bytes; i += 64)
 	{
 		__m512i bits_a = load(a + i, first_lanes(bytes - i));

@@ -8,6 +8,7 @@
 #include "simd/matmul.h"
 #include "simd/ranking.h"
 #include "simd/sets.h"
+#include "simd/words.h"
 
 #define LANES 16
 
@@ -244,55 +245,6 @@ hadamard(float *values, int n, float scale)
 		values[i] *= scale;
 }
 
-static inline int
-count_bits(uint64_t word)
-{
-	word -= (word >> 1) & UINT64_C(0x5555555555555555);
-	word = (word & UINT64_C(0x3333333333333333)) + ((word >> 2) & UINT64_C(0x3333333333333333));
-	word = (word + (word >> 4)) & UINT64_C(0x0F0F0F0F0F0F0F0F);
-	return (int) ((word * UINT64_C(0x0101010101010101)) >> 56);
-}
-
-/* The next eight bytes, or as many as are left. */
-static inline uint64_t
-load_word(const uint8_t *bytes, int left)
-{
-	uint64_t word = 0;
-
-	if (left >= 8)
-		memcpy(&word, bytes, 8);
-	else
-		for (int i = 0; i < left; i++)
-			word = word << 8 | bytes[i];
-	return word;
-}
-
-static int64_t
-hamming(const uint8_t *a, const uint8_t *b, int bytes)
-{
-	int64_t count = 0;
-
-	for (int i = 0; i < bytes; i += 8)
-		count += count_bits(load_word(a + i, bytes - i) ^ load_word(b + i, bytes - i));
-	return count;
-}
-
-static AnnJaccardCounts
-jaccard_counts(const uint8_t *a, const uint8_t *b, int bytes)
-{
-	AnnJaccardCounts counts = {0, 0};
-
-	for (int i = 0; i < bytes; i += 8)
-	{
-		uint64_t word_a = load_word(a + i, bytes - i);
-		uint64_t word_b = load_word(b + i, bytes - i);
-
-		counts.both += count_bits(word_a & word_b);
-		counts.either += count_bits(word_a | word_b);
-	}
-	return counts;
-}
-
 static int32_t
 int8_dot(const int8_t *a, const int8_t *b, int n)
 {
@@ -437,8 +389,9 @@ matmul(const int8_t *a, int a_rows, const void *packed, int b_rows, int stride, 
 		.name = "portable", .l2_squared = l2_squared, .dot = dot, .l1 = l1, .cosine = cosine,      \
 		.half_l2_squared = half_l2_squared, .half_dot = half_dot, .half_l1 = half_l1,              \
 		.half_cosine = half_cosine, .half_to_float = half_to_float,                                \
-		.float_to_half = float_to_half, .hamming = hamming, .jaccard_counts = jaccard_counts,      \
-		.max_abs = max_abs, .round_to_int8 = round_to_int8, .round_to_int16 = round_to_int16,      \
+		.float_to_half = float_to_half, .hamming = hamming_by_words,                               \
+		.jaccard_counts = jaccard_counts_by_words, .max_abs = max_abs,                             \
+		.round_to_int8 = round_to_int8, .round_to_int16 = round_to_int16,                          \
 		.int8_to_float = int8_to_float, .int8_dot = int8_dot, .nibble_dots = nibble_dots,          \
 		.nibble_dot = nibble_dot, .bit_dots = bit_dots, .nearest_centroid = nearest_centroid,      \
 		.centroid_dots = centroid_dots, .query_dots = query_dots, .query_l1 = query_l1,            \

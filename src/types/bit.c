@@ -6,40 +6,47 @@
 
 #include "quant/bits.h"
 #include "types/vector.h"
+#include "utils/varbit.h"
 
-double
-ann_bit_distance(AnnMetric metric, const VarBit *a, const VarBit *b)
+/* Bits need no alignment, so a value with a one-byte header is read where it lies. */
+static inline const uint8 *
+bits_of(const struct varlena *value, int32 *length)
 {
-	int bytes = (int) VARBITBYTES(a);
+	const char *data = VARDATA_ANY(value);
 
-	if (VARBITLEN(a) != VARBITLEN(b))
-		ereport(ERROR, (errcode(ERRCODE_DATA_EXCEPTION),
-						errmsg("different bit lengths %d and %d", VARBITLEN(a), VARBITLEN(b))));
-	if (metric == ANN_METRIC_HAMMING)
-		return (double) ann_kernels.hamming(VARBITS(a), VARBITS(b), bytes);
-	return ann_jaccard_of(ann_kernels.jaccard_counts(VARBITS(a), VARBITS(b), bytes));
+	memcpy(length, data, VARBITHDRSZ);
+	return (const uint8 *) data + VARBITHDRSZ;
 }
 
-static inline double
-bit_args_distance(FunctionCallInfo fcinfo, AnnMetric metric)
+double
+ann_bit_distance(AnnMetric metric, const struct varlena *a, const struct varlena *b)
 {
-	AnnDatum holders[2];
-	const VarBit *a = ann_datum_open(&holders[0], PG_GETARG_DATUM(0));
-	const VarBit *b = ann_datum_open(&holders[1], PG_GETARG_DATUM(1));
+	int32 a_length;
+	int32 b_length;
+	const uint8 *a_bits = bits_of(a, &a_length);
+	const uint8 *b_bits = bits_of(b, &b_length);
+	int bytes = (a_length + BITS_PER_BYTE - 1) / BITS_PER_BYTE;
 
-	return ann_bit_distance(metric, a, b);
+	if (a_length != b_length)
+		ereport(ERROR, (errcode(ERRCODE_DATA_EXCEPTION),
+						errmsg("different bit lengths %d and %d", a_length, b_length)));
+	if (metric == ANN_METRIC_HAMMING)
+		return (double) ann_kernels.hamming(a_bits, b_bits, bytes);
+	return ann_jaccard_of(ann_kernels.jaccard_counts(a_bits, b_bits, bytes));
 }
 
 PG_FUNCTION_INFO_V1(ann_hamming_distance);
 Datum
 ann_hamming_distance(PG_FUNCTION_ARGS)
 {
-	PG_RETURN_FLOAT8(bit_args_distance(fcinfo, ANN_METRIC_HAMMING));
+	PG_RETURN_FLOAT8(
+		ann_bit_distance(ANN_METRIC_HAMMING, PG_GETARG_VARLENA_PP(0), PG_GETARG_VARLENA_PP(1)));
 }
 
 PG_FUNCTION_INFO_V1(ann_jaccard_distance);
 Datum
 ann_jaccard_distance(PG_FUNCTION_ARGS)
 {
-	PG_RETURN_FLOAT8(bit_args_distance(fcinfo, ANN_METRIC_JACCARD));
+	PG_RETURN_FLOAT8(
+		ann_bit_distance(ANN_METRIC_JACCARD, PG_GETARG_VARLENA_PP(0), PG_GETARG_VARLENA_PP(1)));
 }

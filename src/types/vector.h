@@ -9,7 +9,6 @@
 
 #include "compat.h"
 #include "quant/codec.h"
-#include "utils/varbit.h"
 
 typedef struct AnnVector
 {
@@ -96,7 +95,7 @@ extern double ann_vector_distance(AnnMetric metric, const AnnVector *a, const An
 extern double ann_halfvec_distance(AnnMetric metric, const AnnHalfvec *a, const AnnHalfvec *b);
 extern double ann_sparsevec_distance(AnnMetric metric, const AnnSparsevec *a,
 									 const AnnSparsevec *b);
-extern double ann_bit_distance(AnnMetric metric, const VarBit *a, const VarBit *b);
+extern double ann_bit_distance(AnnMetric metric, const struct varlena *a, const struct varlena *b);
 
 extern void ann_check_same_dims(int a, int b);
 
