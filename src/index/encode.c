@@ -48,8 +48,7 @@ tolerable_error(AnnStore *store, const float *point, const AnnNodeId *nearest, i
 {
 	float tolerable;
 
-	if (count == 0 ||
-		store->meta.counters.nodes - store->meta.counters.free_nodes < REFERENCE_RANK)
+	if (count == 0 || store->meta.counters.nodes - store->meta.counters.free_nodes < REFERENCE_RANK)
 		return INFINITY;
 
 	ann_code_read(store, nearest[Min(count, REFERENCE_RANK) - 1], code);
