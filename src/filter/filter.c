@@ -8,13 +8,14 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "filter/filter.h"
 #include "filter/keys.h"
-#include "miscadmin.h"
 
 /* Row pages that are tested to estimate the share of nodes that pass. */
 #define SAMPLE_PAGES 12
+
+/* Row pages that are on their way from memory while one is tested. */
+#define PAGES_AHEAD 2
 
 typedef struct PageTest
 {
@@ -58,43 +59,105 @@ test_page(AnnFilter *filter, uint32 number, PageTest *page)
 	ann_rows_visit(filter->store, number, filter->calls_out, test_slots, page);
 }
 
-/* Make sure that "keyed" is right for the node's row page. */
-static inline void
-know_keys(AnnFilter *filter, AnnNodeId node)
+/* Make "keyed" right for a row page. */
+static void
+learn_page(AnnFilter *filter, uint32 number)
 {
 	AnnStore *store = filter->store;
-	AnnPlace place;
-	AnnNodeId first;
+	uint16 slots = store->rows_per_page;
+	uint16 passed = 0;
 	PageTest page;
 
-	if (likely(ann_nodeset_has(&filter->tested, node / 8)))
-		return;
-
-	place = ann_row_place(store, node);
-	first = node - place.offset;
-	test_page(filter, place.page, &page);
-	ann_nodeset_add_flags(&filter->keyed.nodes, first, page.passes, (int) store->rows_per_page);
-	ann_nodeset_add_range(&filter->tested, first / 8, store->rows_per_page / 8);
+	test_page(filter, number, &page);
+	for (int i = 0; i < slots; i++)
+		passed += page.passes[i];
+	filter->nkeyed += passed;
+	if (passed > 0)
+		ann_nodeset_add_flags(&filter->keyed, ann_row_owner(store, number, 0), page.passes, slots);
 }
 
 static void
-test_nodes(AnnNodeFilter *base, const AnnNodeId *nodes, int count, uint8 *passes)
+prefetch_page(AnnFilter *filter, uint32 number)
+{
+	AnnStore *store = filter->store;
+	const char *payload = ann_page_guess(store, ANN_FAMILY_ROWS, number);
+	AnnRowColumns columns;
+	ListCell *cell;
+
+	if (payload == NULL)
+		return;
+	columns = ann_row_columns(store, (Page) (payload - ANN_PAYLOAD_OFFSET));
+	__builtin_prefetch(columns.label);
+	ann_prefetch((const char *) columns.states, store->rows_per_page);
+	foreach(cell, filter->tests)
+		ann_keytest_prefetch(lfirst(cell), &columns);
+}
+
+/* Make "keyed" right for the nodes' row pages, loading each while the one before is tested. */
+static void
+learn_keys(AnnFilter *filter, const AnnNodeId *nodes, int count)
+{
+	AnnStore *store = filter->store;
+
+	for (int i = 0; i < count;)
+	{
+		uint32 pages[ANN_MAX_FETCH];
+		int npages = 0;
+
+		for (; i < count && npages < ANN_MAX_FETCH; i++)
+			if (unlikely(!ann_nodeset_has(&filter->tested, nodes[i] / 8)))
+			{
+				AnnPlace place = ann_row_place(store, nodes[i]);
+
+				ann_nodeset_add_range(&filter->tested, (nodes[i] - place.offset) / 8,
+									  store->rows_per_page / 8);
+				pages[npages++] = place.page;
+			}
+
+		if (npages > 1 && !ann_page_seems_cached(store, ANN_FAMILY_ROWS, pages[0]))
+			ann_pages_fetch(store, ANN_FAMILY_ROWS, pages, npages);
+		for (int j = 0, prefetched = 0; j < npages; j++)
+		{
+			for (; prefetched < Min(npages, j + 1 + PAGES_AHEAD); prefetched++)
+				prefetch_page(filter, pages[prefetched]);
+			learn_page(filter, pages[j]);
+		}
+	}
+}
+
+/* The same for up to ANN_MAX_FETCH row pages, "step" apart.  Returns the node after the last. */
+static AnnNodeId
+learn_stride(AnnFilter *filter, AnnNodeId first, AnnNodeId end, uint32 step)
+{
+	uint32 slots = filter->store->rows_per_page;
+	AnnNodeId nodes[ANN_MAX_FETCH] = {0};
+	int count = 0;
+
+	for (uint64 node = first - first % slots; node < end && count < ANN_MAX_FETCH;
+		 node += (uint64) step * slots)
+		nodes[count++] = (AnnNodeId) node;
+	learn_keys(filter, nodes, count);
+	return count > 0 ? Min(end, nodes[count - 1] + slots) : end;
+}
+
+static void
+test_nodes(AnnNodeFilter *base, const AnnNodeId *nodes, int count, uint8 *restrict passes)
 {
 	AnnFilter *filter = (AnnFilter *) base;
-	int passed = 0;
+	const AnnNodeSet *set = filter->listed ? &filter->listed->nodes : &filter->keyed;
 
+	if (filter->listed == NULL)
+		learn_keys(filter, nodes, count);
 	for (int i = 0; i < count; i++)
-	{
-		passes[i] = !filter->listed || ann_nodeset_has(&filter->listed->passing.nodes, nodes[i]);
-		if (filter->tests_keys && passes[i])
-		{
-			know_keys(filter, nodes[i]);
-			passes[i] = ann_nodeset_has(&filter->keyed.nodes, nodes[i]);
-		}
-		passed += passes[i];
-	}
-	filter->asked += count;
-	filter->passed += passed;
+		passes[i] = ann_nodeset_has(set, nodes[i]);
+
+	if (filter->listed && filter->tests_keys)
+		for (int i = 0; i < count; i++)
+			if (passes[i])
+			{
+				learn_keys(filter, &nodes[i], 1);
+				passes[i] = ann_nodeset_has(&filter->keyed, nodes[i]);
+			}
 }
 
 /* The tests index into pages by the catalog's idea of the columns. */
@@ -132,55 +195,28 @@ ann_filter_init(AnnFilter *filter, AnnStore *store, ScanKey keys, int nkeys)
 
 	/* With no condition at all, the test still rules out free nodes. */
 	filter->tests_keys = filter->tests != NIL || counters->free_nodes > counters->nodes / 2;
+	filter->nodes.is_slow = filter->tests_keys;
 	if (filter->tests_keys)
 	{
 		ann_nodeset_init(&filter->tested, counters->nodes / 8);
-		ann_nodeset_init(&filter->keyed.nodes, counters->nodes);
+		ann_nodeset_init(&filter->keyed, counters->nodes);
 	}
-}
-
-static void
-sink_nodes(AnnTidSink *sink, const AnnNodeId *nodes, int count)
-{
-	for (int i = 0; i < count; i++)
-	{
-		if (ann_node_is_list(nodes[i]))
-			sink->passing.lists[nodes[i] - ANN_LIST_NULL] = true;
-		else if (nodes[i] != ANN_NO_NODE)
-			sink->nnodes += ann_nodeset_add(&sink->passing.nodes, nodes[i]);
-	}
-}
-
-void
-ann_sink_flush(AnnTidSink *sink)
-{
-	AnnNodeId nodes[ANN_TID_BATCH];
-
-	ann_tidmap_find(sink->store, sink->tids, sink->ntids, nodes);
-	sink_nodes(sink, nodes, sink->ntids);
-	sink->ntids = 0;
-}
-
-void
-ann_sink_add_block(AnnTidSink *sink, BlockNumber block)
-{
-	AnnNodeId nodes[MaxHeapTuplesPerPage];
-
-	CHECK_FOR_INTERRUPTS();
-	sink_nodes(sink, nodes, ann_tidmap_find_block(sink->store, &sink->tiles, block, nodes));
 }
 
 /* From now on pass only nodes that the source lists.  It replaces any earlier source. */
 void
 ann_filter_list(AnnFilter *filter, AnnTidSource *source)
 {
-	AnnTidSink *sink = palloc0(sizeof(AnnTidSink));
+	AnnTidSink *sink = ann_sink_create(filter->store);
 
-	sink->store = filter->store;
-	ann_nodeset_init(&sink->passing.nodes, filter->store->meta.counters.nodes);
 	source->list(source->arg, sink);
 	ann_sink_flush(sink);
 	filter->listed = sink;
+	filter->nodes.is_slow = false;
+
+	/* A few listed nodes are cheaper to score than their keys are to test. */
+	if (sink->nnodes <= ANN_NODES_PER_KEY_PAGE * ann_row_pages(filter->store))
+		filter->tests_keys = false;
 }
 
 bool
@@ -188,7 +224,7 @@ ann_filter_passes_list(AnnFilter *filter, AnnNodeId list)
 {
 	PageTest page = {0};
 
-	if (filter->listed && !filter->listed->passing.lists[list - ANN_LIST_NULL])
+	if (filter->listed && !filter->listed->lists[list - ANN_LIST_NULL])
 		return false;
 	if (filter->tests == NIL)
 		return true;
@@ -203,40 +239,44 @@ ann_filter_passes_list(AnnFilter *filter, AnnNodeId list)
 int
 ann_filter_next(AnnFilter *filter, AnnNodeId *cursor, AnnNodeId end, AnnNodeId *nodes, int room)
 {
-	AnnStore *store = filter->store;
 	int count = 0;
+	int kept = 0;
 
-	/* A few listed nodes are cheaper to score than their keys are to test. */
-	if (filter->listed)
+	if (filter->listed == NULL && filter->tests_keys)
 	{
-		bool use_keys = filter->tests_keys && filter->listed->nnodes > 8 * ann_row_pages(store);
-		int listed = ann_nodeset_list(&filter->listed->passing.nodes, cursor, end, nodes, room);
-
-		for (int i = 0; i < listed; i++)
-		{
-			uint8 passes = true;
-
-			if (use_keys)
-				test_nodes(&filter->nodes, &nodes[i], 1, &passes);
-			nodes[count] = nodes[i];
-			count += passes;
-		}
+		if (*cursor >= filter->known_end)
+			filter->known_end = learn_stride(filter, *cursor, end, 1);
+		return ann_nodeset_list(&filter->keyed, cursor, Min(filter->known_end, end), nodes, room);
 	}
-	else if (filter->tests_keys)
+	if (filter->listed == NULL)
 	{
-		while (count < room && *cursor < end)
-		{
-			AnnNodeId stop = *cursor - *cursor % store->rows_per_page + store->rows_per_page;
-
-			know_keys(filter, *cursor);
-			count += ann_nodeset_list(&filter->keyed.nodes, cursor, Min(stop, end), nodes + count,
-									  room - count);
-		}
-	}
-	else
 		while (count < room && *cursor < end)
 			nodes[count++] = (*cursor)++;
-	return count;
+		return count;
+	}
+
+	count = ann_nodeset_list(&filter->listed->nodes, cursor, end, nodes, room);
+	if (!filter->tests_keys)
+		return count;
+	learn_keys(filter, nodes, count);
+	for (int i = 0; i < count; i++)
+	{
+		nodes[kept] = nodes[i];
+		kept += ann_nodeset_has(&filter->keyed, nodes[i]);
+	}
+	return kept;
+}
+
+/* Test every row page, and return how many nodes the key columns pass. */
+uint32
+ann_filter_count_keys(AnnFilter *filter)
+{
+	AnnNodeId end = filter->store->meta.counters.nodes;
+
+	while (filter->known_end < end)
+		filter->known_end = learn_stride(filter, filter->known_end, end, 1);
+	filter->nodes.is_slow = false;
+	return filter->nkeyed;
 }
 
 /* Estimate the share of all nodes that the key columns pass, from pages spread over the index. */
@@ -244,20 +284,13 @@ double
 ann_filter_sample_keys(AnnFilter *filter)
 {
 	AnnStore *store = filter->store;
-	uint32 pages = ann_row_pages(store) - 1;
-	uint32 samples = Min(pages, SAMPLE_PAGES);
-	double tested = 1;
-	double passed = 0.5;
+	AnnNodeId end = store->meta.counters.nodes;
+	uint32 step = ann_row_pages(store) / SAMPLE_PAGES + 1;
+	uint32 first_page = step / 2;
+	uint32 pages = (ann_row_pages(store) - 1 - first_page + step - 1) / step;
 
-	for (uint32 i = 0; i < samples; i++)
-	{
-		AnnNodeId nodes[ANN_MAX_ROWS_PER_PAGE];
-		AnnNodeId node = ann_row_owner(store, 1 + (uint64) pages * (2 * i + 1) / 2 / samples, 0);
-		AnnNodeId end = Min(node + store->rows_per_page, store->meta.counters.nodes);
+	Assert(filter->nkeyed == 0);
 
-		know_keys(filter, node);
-		tested += end - node;
-		passed += ann_nodeset_list(&filter->keyed.nodes, &node, end, nodes, lengthof(nodes));
-	}
-	return passed / tested;
+	learn_stride(filter, first_page * store->rows_per_page, end, step);
+	return Min((filter->nkeyed + 0.5) / (Min(pages * store->rows_per_page, end) + 0.5), 1);
 }

@@ -9,37 +9,26 @@
 #define ANN_FILTER_H
 
 #include "filter/keytest.h"
+#include "filter/sink.h"
 #include "graph/search.h"
-#include "storage/tidmap.h"
 
-/* TIDs that are mapped to nodes together. */
-#define ANN_TID_BATCH 256
+/* Testing a page of keys takes about as long as scoring so many nodes. */
+#define ANN_NODES_PER_KEY_PAGE 8
 
-/* A set of nodes and lists. */
-typedef struct AnnPassing
+/* In nanoseconds. */
+typedef struct AnnListingCost
 {
-	AnnNodeSet nodes;
-	bool lists[ANN_LISTS];
-} AnnPassing;
-
-/* Collects the nodes of the TIDs that it is given. */
-typedef struct AnnTidSink
-{
-	AnnStore *store;
-	AnnPassing passing;
-	uint32 nnodes;
-	ItemPointerData tids[ANN_TID_BATCH];
-	int ntids;
-	AnnTidMapTiles tiles;
-} AnnTidSink;
+	double start_time;
+	double row_time; /* for each row listed */
+	double share;    /* of the rows that it is expected to list */
+} AnnListingCost;
 
 /* A way to list, as HOT roots, at least the TIDs of all rows that the query wants. */
 typedef struct AnnTidSource
 {
 	void (*list)(void *arg, AnnTidSink *sink);
 	void *arg;
-	double cost;  /* nanoseconds */
-	double share; /* of the rows that it is expected to list */
+	AnnListingCost cost;
 } AnnTidSource;
 
 typedef struct AnnFilter
@@ -51,14 +40,12 @@ typedef struct AnnFilter
 	bool tests_keys;
 	List *tests;
 	bool calls_out;
-	AnnNodeSet tested; /* one member for every eight nodes */
-	AnnPassing keyed;
+	AnnNodeSet tested;   /* one member for every eight nodes */
+	AnnNodeId known_end; /* all nodes below it were tested */
+	AnnNodeSet keyed;    /* those that passed */
+	uint32 nkeyed;
 
 	AnnTidSink *listed; /* or NULL */
-
-	/* What a search has asked, and been told; its owner resets them. */
-	double asked;
-	double passed;
 } AnnFilter;
 
 extern void ann_filter_init(AnnFilter *filter, AnnStore *store, ScanKey keys, int nkeys);
@@ -66,23 +53,13 @@ extern void ann_filter_list(AnnFilter *filter, AnnTidSource *source);
 extern bool ann_filter_passes_list(AnnFilter *filter, AnnNodeId list);
 extern int ann_filter_next(AnnFilter *filter, AnnNodeId *cursor, AnnNodeId end, AnnNodeId *nodes,
 						   int room);
+extern uint32 ann_filter_count_keys(AnnFilter *filter);
 extern double ann_filter_sample_keys(AnnFilter *filter);
 
 static inline bool
 ann_filter_is_active(const AnnFilter *filter)
 {
 	return filter->tests_keys || filter->listed != NULL;
-}
-
-extern void ann_sink_flush(AnnTidSink *sink);
-extern void ann_sink_add_block(AnnTidSink *sink, BlockNumber block);
-
-static inline void
-ann_sink_add(AnnTidSink *sink, BlockNumber block, OffsetNumber offset)
-{
-	ItemPointerSet(&sink->tids[sink->ntids], block, offset);
-	if (++sink->ntids == ANN_TID_BATCH)
-		ann_sink_flush(sink);
 }
 
 #endif /* ANN_FILTER_H */

@@ -247,6 +247,13 @@ ann_keytest_calls_out(const AnnKeyTest *test)
 	return test->form == TEST_OPERATOR;
 }
 
+void
+ann_keytest_prefetch(const AnnKeyTest *test, const AnnRowColumns *columns)
+{
+	ann_prefetch(columns->keys + test->nulls_offset, test->slots);
+	ann_prefetch(columns->keys + test->column_offset, (size_t) test->slots * test->type.width);
+}
+
 /* One unsigned comparison tests both ends, in loops that the compiler vectorises. */
 static void
 mark_range(const char *restrict column, int width, int slots, Range range, uint8 *restrict hits)

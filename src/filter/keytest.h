@@ -16,6 +16,9 @@ extern AnnKeyTest *ann_keytest_make(const AnnStore *store, ScanKey key);
 /* Whether the test calls an operator, which may not happen under a buffer lock. */
 extern bool ann_keytest_calls_out(const AnnKeyTest *test);
 
+/* Starts loading what the test will read.  The page need not be pinned. */
+extern void ann_keytest_prefetch(const AnnKeyTest *test, const AnnRowColumns *columns);
+
 /* Clears the flags of the slots that cannot meet the condition. */
 extern void ann_keytest_apply(const AnnKeyTest *test, const AnnRowColumns *columns, uint8 *flags);
 

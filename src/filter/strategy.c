@@ -2,8 +2,8 @@
  * strategy.c
  *	  Choosing how to search, by expected time.
  *
- * The constants are rough.  Only their ratios matter, and where two strategies
- * come out close, either will do.
+ * The constants were fitted to 128 and 768 dimensions.  Only their ratios matter,
+ * and where two strategies come out close, either will do.
  */
 #include "postgres.h"
 
@@ -11,41 +11,76 @@
 
 #include "filter/strategy.h"
 
-#define PAGE_TIME 70.0      /* to pin and lock a page, and miss the cache on it */
-#define CODE_TIME 8.0       /* to score a code, beyond its bytes */
-#define CODE_BYTE_TIME 0.06 /* mostly memory bandwidth */
-#define KEY_PAGE_TIME 600.0
-#define BRIDGE_TIME 150.0 /* to read a list and test its nodes */
+#define PAGE_TIME 35.0      /* to pin a page */
+#define CODE_TIME 10.0      /* to score a code, beyond its bytes */
+#define CODE_BYTE_TIME 0.07 /* mostly memory bandwidth */
+#define VISIT_TIME 35.0     /* for a walk to find a node and rank it */
+#define KEY_PAGE_TIME 110.0
+#define KEY_TEST_TIME 70.0 /* for each condition on such a page */
+#define BRIDGE_TIME 140.0  /* to read a list and test its nodes */
 
-/* ACORN needs a few passing nodes within two hops, and gains nothing where most pass. */
-#define ACORN_MIN_SHARE 0.008
+/* The nodes that it takes to get to the query. */
+#define APPROACH_NODES 400
+
+/* Stepping stones make up this share of nodes for ACORN, which gains nothing where most pass. */
+#define ACORN_MIN_DENSITY 0.08
 #define ACORN_MAX_SHARE 0.35
 
+/* Passing nodes may be this many times rarer near the query than elsewhere, for ACORN. */
+#define ACORN_TOLERANCE 4
+
 static double
-score_time(const AnnSituation *situation)
+score_time(double code_size)
 {
-	return CODE_TIME + CODE_BYTE_TIME * situation->code_size;
+	return CODE_TIME + CODE_BYTE_TIME * code_size;
 }
 
-/* To score one node of a walk. */
+/* To score one node of a walk, which cannot see far enough ahead to hide the memory's latency. */
 double
 ann_visit_time(const AnnSituation *situation)
 {
-	return PAGE_TIME + score_time(situation);
+	return VISIT_TIME + PAGE_TIME + 1.2 * score_time(situation->steering_size);
 }
 
-/* How many nodes a walk scores to be sure of the nearest "rank". */
+/* How many of so many pages are hit by that many random accesses. */
 static double
-nodes_scored(const AnnSituation *situation, double rank)
+pages_hit(double pages, double accesses)
 {
-	return Min(situation->nodes, sqrt(situation->effort) * (400 + 70 * pow(rank, 0.78)));
+	return pages > 0 ? -pages * expm1(-accesses / pages) : 0;
 }
 
-/* Nodes near each other share row pages. */
+/* How many nodes a walk scores to be sure of the nearest "width". */
 static double
-key_time(const AnnSituation *situation, double nodes_tested)
+nodes_scored(const AnnSituation *situation, double width)
 {
-	return KEY_PAGE_TIME * Min(situation->key_pages, nodes_tested / 8);
+	return Min(situation->nodes,
+			   sqrt(situation->effort) * (APPROACH_NODES + 140 * pow(Max(width, 10), 0.68)));
+}
+
+static double
+key_page_time(const AnnSituation *situation)
+{
+	return KEY_PAGE_TIME + KEY_TEST_TIME * situation->key_tests;
+}
+
+/*
+ * To test nodes around the query.  They share row pages if a build has numbered
+ * them.  Pages that come in no order take longer.
+ */
+static double
+key_time(const AnnSituation *situation, double tested)
+{
+	double clustered = situation->clustered * tested;
+
+	return 1.5 * key_page_time(situation) *
+		   pages_hit(situation->key_pages,
+					 Min(10 * sqrt(clustered), clustered) + tested - clustered);
+}
+
+double
+ann_approach_time(const AnnSituation *situation)
+{
+	return APPROACH_NODES * ann_visit_time(situation);
 }
 
 /* To look at the rows of "rank" passing nodes. */
@@ -55,34 +90,45 @@ fetch_time(const AnnSituation *situation, double rank)
 	return rank * (ANN_HEAP_FETCH_TIME + situation->qual_time);
 }
 
+/* Keys are tested only for the nodes that are expanded. */
 double
 ann_walk_time(const AnnSituation *situation, double rank)
 {
 	double scored = nodes_scored(situation, rank / situation->near_share);
 
-	return scored * ann_visit_time(situation) + key_time(situation, scored) +
-		   fetch_time(situation, rank);
+	return Max(scored - situation->walked, 0) * ann_visit_time(situation) +
+		   key_time(situation, APPROACH_NODES + scored / 12) + fetch_time(situation, rank);
+}
+
+double
+ann_stone_share(const AnnSituation *situation)
+{
+	return Max(ACORN_MIN_DENSITY - Min(situation->node_share, situation->near_share), 0);
 }
 
 static double
 acorn_time(const AnnSituation *situation, double rank)
 {
-	double scored = Min(nodes_scored(situation, rank), situation->nodes * situation->node_share);
-	double tested = scored / situation->node_share;
-	double bridges = tested / 12;
+	double density = situation->near_share + ann_stone_share(situation);
+	double width = rank * density / situation->near_share;
+	double scored =
+		Min(0.95 * nodes_scored(situation, width), APPROACH_NODES + situation->nodes * density);
+	double bridges = scored / density / 10;
+	double done = Max(situation->hopped, Min(situation->walked, APPROACH_NODES));
 
-	return scored * ann_visit_time(situation) + bridges * BRIDGE_TIME +
-		   key_time(situation, tested) + fetch_time(situation, rank);
+	return Max(scored - done, 0) * ann_visit_time(situation) + bridges * BRIDGE_TIME +
+		   key_time(situation, 25 * bridges) + fetch_time(situation, rank);
 }
 
 static double
 exhaustive_time(const AnnSituation *situation, double rank)
 {
 	double passing = situation->nodes * situation->node_share;
-	double pages = situation->nodes * situation->code_size / BLCKSZ;
 
-	return passing * score_time(situation) + Min(passing, pages) * PAGE_TIME +
-		   key_time(situation, passing * 8) + fetch_time(situation, Min(rank, passing));
+	return passing * score_time(situation->code_size) +
+		   pages_hit(situation->code_pages, passing) * PAGE_TIME +
+		   situation->key_pages * key_page_time(situation) +
+		   fetch_time(situation, Min(rank, passing));
 }
 
 static void
@@ -93,21 +139,55 @@ consider(AnnChoice *best, AnnStrategy strategy, AnnTidSource *source, double tim
 }
 
 static void
-consider_searches(AnnChoice *best, const AnnSituation *situation, AnnTidSource *source)
+consider_searches(AnnChoice *best, const AnnSituation *situation, AnnTidSource *source,
+				  double listing)
 {
-	double listing = source ? source->cost : 0;
 	double share = situation->node_share;
 	double rank = situation->wanted / situation->row_share;
 
 	consider(best, ANN_STRATEGY_EXHAUSTIVE, source, listing + exhaustive_time(situation, rank));
 
 	/* Past a good part of the passing nodes, a walk is only a slower way to score them all. */
-	if (rank > situation->nodes * share / 4)
+	if (!situation->may_walk || rank > situation->nodes * share / 4)
 		return;
-	if (situation->may_walk)
-		consider(best, ANN_STRATEGY_WALK, source, listing + ann_walk_time(situation, rank));
-	if (situation->may_acorn && share >= ACORN_MIN_SHARE && share <= ACORN_MAX_SHARE)
+	consider(best, ANN_STRATEGY_WALK, source, listing + ann_walk_time(situation, rank));
+
+	/* Under a filter that shuns the query's surroundings, ACORN misses more than a walk. */
+	if (situation->near_share <= ACORN_MAX_SHARE &&
+		situation->near_share * ACORN_TOLERANCE >= share)
 		consider(best, ANN_STRATEGY_ACORN, source, listing + acorn_time(situation, rank));
+}
+
+/* The share of rows that a source will list.  It cannot be less than the share that pass. */
+double
+ann_listed_share(const AnnSituation *situation, const AnnTidSource *source)
+{
+	return Max(source->cost.share, Min(situation->expected_share, 1));
+}
+
+static void
+consider_source(AnnChoice *best, const AnnSituation *situation, AnnTidSource *source)
+{
+	double share = ann_listed_share(situation, source);
+	double rows = share * situation->nodes;
+	AnnSituation listed = *situation;
+
+	listed.node_share = Min(situation->node_share, share);
+	if (rows <= ANN_NODES_PER_KEY_PAGE * situation->key_pages)
+	{
+		listed.key_pages = 0;
+		listed.node_share = share;
+	}
+
+	/*
+	 * If few of the rows near the query met it, they are no more common among the
+	 * listed nodes there; but they are the rule among the listed nodes.
+	 */
+	listed.row_share =
+		Max(Min(1, situation->expected_share / listed.node_share), situation->row_share);
+	listed.near_share = Min(1, situation->near_share * situation->row_share / listed.row_share);
+	consider_searches(best, &listed, source,
+					  source->cost.start_time + rows * source->cost.row_time);
 }
 
 AnnChoice
@@ -115,35 +195,9 @@ ann_choose_strategy(const AnnSituation *situation)
 {
 	AnnChoice best = {ANN_STRATEGY_EXHAUSTIVE, NULL, INFINITY};
 
-	consider_searches(&best, situation, NULL);
-
+	consider_searches(&best, situation, NULL, 0);
 	for (int i = 0; i < ANN_MAX_TID_SOURCES; i++)
-	{
-		AnnTidSource *source = situation->sources[i];
-		AnnSituation listed = *situation;
-
-		if (source == NULL)
-			continue;
-
-		/*
-		 * If few of the rows near the query met it, they are no more common among
-		 * the listed nodes there; but they are the rule among the listed nodes.
-		 */
-		listed.node_share = Min(situation->node_share, source->share);
-		listed.row_share = Min(1, situation->expected_share / listed.node_share);
-		listed.near_share =
-			Min(listed.node_share, situation->near_share * situation->row_share / listed.row_share);
-		if (listed.near_share < listed.node_share / 4)
-			listed.may_acorn = false;
-
-		/* Listed nodes that are few are scored without a look at their keys. */
-		if (situation->nodes * source->share <= 8 * situation->key_pages)
-		{
-			listed.key_pages = 0;
-			listed.node_share = source->share;
-			listed.row_share = Min(1, situation->expected_share / source->share);
-		}
-		consider_searches(&best, &listed, source);
-	}
+		if (situation->sources[i] != NULL)
+			consider_source(&best, situation, situation->sources[i]);
 	return best;
 }

@@ -27,18 +27,24 @@ typedef struct AnnSituation
 {
 	double nodes;
 	double code_size;
-	double key_pages; /* row pages to test; 0 without key conditions */
-	double effort;    /* hnsw.ef_search over its default */
+	double code_pages;
+	double steering_size; /* of the code that a walk scores */
+	double key_pages;     /* row pages to test; 0 without key conditions */
+	double key_tests;
+	double clustered; /* the share of nodes that a build has numbered by neighbourhood */
+	double effort;    /* the beam's setting over its default */
 
 	double wanted;         /* rows */
-	double expected_share; /* of all rows meet the query, as the planner has it */
+	double expected_share; /* of all rows meet the query, by the planner's estimate as corrected */
 	double node_share;     /* of all nodes pass the node filter */
 	double near_share;     /* of the nodes near the query do */
 	double row_share;      /* of the nodes that pass have a row that meets the query */
 	double qual_time;      /* to test a heap row */
 
+	double walked; /* nodes that a walk has scored already */
+	double hopped; /* and that ACORN has */
+
 	bool may_walk;
-	bool may_acorn;
 	AnnTidSource *sources[ANN_MAX_TID_SOURCES]; /* that have not run; or NULL */
 } AnnSituation;
 
@@ -51,6 +57,9 @@ typedef struct AnnChoice
 
 extern AnnChoice ann_choose_strategy(const AnnSituation *situation);
 extern double ann_walk_time(const AnnSituation *situation, double rank);
+extern double ann_approach_time(const AnnSituation *situation);
+extern double ann_listed_share(const AnnSituation *situation, const AnnTidSource *source);
+extern double ann_stone_share(const AnnSituation *situation);
 extern double ann_visit_time(const AnnSituation *situation);
 
 #endif /* ANN_STRATEGY_H */

@@ -35,19 +35,23 @@ ann_nodeset_make_chunk(AnnNodeSet *set, uint32 chunk)
 void
 ann_nodeset_add_flags(AnnNodeSet *set, AnnNodeId first, const uint8 *flags, int count)
 {
+	uint64 bits = 0;
+
 	Assert(first % 8 == 0 && count % 8 == 0);
 
 	for (int i = 0; i < count; i += 8)
 	{
+		uint32 shift = (first + i) % 64;
 		uint64 eight;
 
-		memcpy(&eight, flags + i, sizeof(eight));
-		if (eight == 0)
-			continue;
-
 		/* The product gathers the low bit of each byte in its top byte. */
-		eight = (pg_ntoh64(eight) * UINT64CONST(0x8040201008040201)) >> 56;
-		*ann_nodeset_make_word(set, first + i) |= eight << ((first + i) % 64);
+		memcpy(&eight, flags + i, sizeof(eight));
+		bits |= (pg_ntoh64(eight) * UINT64CONST(0x8040201008040201)) >> 56 << shift;
+		if (shift == 56 || i + 8 == count)
+		{
+			*ann_nodeset_make_word(set, first + i) |= bits;
+			bits = 0;
+		}
 	}
 }
 
@@ -64,6 +68,24 @@ ann_nodeset_add_range(AnnNodeSet *set, AnnNodeId first, uint32 count)
 	}
 }
 
+/* Where most words hold a member or two, no branch on how many could be predicted. */
+static inline int
+list_word(uint64 bits, AnnNodeId first, AnnNodeId *nodes)
+{
+	int count = 0;
+
+	do
+	{
+		for (int i = 0; i < 3; i++)
+		{
+			nodes[count] = first + pg_rightmost_one_pos64(bits | UINT64CONST(1) << 63);
+			count += bits != 0;
+			bits &= bits - 1;
+		}
+	} while (bits != 0);
+	return count;
+}
+
 int
 ann_nodeset_list(const AnnNodeSet *set, AnnNodeId *cursor, AnnNodeId end, AnnNodeId *nodes,
 				 int room)
@@ -76,7 +98,12 @@ ann_nodeset_list(const AnnNodeSet *set, AnnNodeId *cursor, AnnNodeId end, AnnNod
 		const uint64 *word = ann_nodeset_word(set, node);
 		uint64 rest = word ? *word >> (node % 64) : 0;
 
-		if (rest != 0)
+		if (word != NULL && room - count > 64 && (node | 63) < end)
+		{
+			count += list_word(rest, node, nodes + count);
+			node = (node | 63) + 1;
+		}
+		else if (rest != 0)
 		{
 			node += pg_rightmost_one_pos64(rest);
 			if (node < end)

@@ -14,14 +14,15 @@
 /* The beam in the layers that a search only passes through. */
 #define DESCENT_WIDTH 1
 
-/* Failing nodes whose lists are fetched together. */
-#define BRIDGE_BATCH 8
+/* Failing nodes whose lists are tested together, while as many more are fetched. */
+#define BRIDGE_BATCH 4
 
 /* Lists that are read from disk together.  More would often be read in vain. */
 #define FETCH_WIDTH 4
 
-/* A hop stops adding nodes at ANN_MAX_LINKS, but finishes the list that it is on. */
-#define MAX_HOP (2 * ANN_MAX_LINKS)
+/* A hop stops adding nodes at ANN_MAX_LINKS, but finishes the batch of lists that it is on. */
+#define MAX_BRIDGED (2 * ANN_MAX_LINKS)
+#define MAX_HOP (ANN_MAX_LINKS + MAX_BRIDGED)
 
 typedef struct Hop
 {
@@ -43,6 +44,8 @@ score_hop(AnnSearch *search, const Hop *hop)
 {
 	AnnScore scores[MAX_HOP];
 	uint8 passes[MAX_HOP];
+	bool untested = search->filter != NULL && search->filter->is_slow && !search->two_hop;
+	bool rough = search->graph->refine != NULL;
 
 	if (search->nscored + hop->count > search->capacity)
 	{
@@ -50,10 +53,13 @@ score_hop(AnnSearch *search, const Hop *hop)
 		search->scored = repalloc_huge(search->scored, search->capacity * sizeof(AnnScored));
 	}
 	search->graph->score(search->graph, hop->nodes, hop->count, scores);
-	test_nodes(search, hop->nodes, hop->count, passes);
+	if (untested)
+		memset(passes, 0, hop->count);
+	else
+		test_nodes(search, hop->nodes, hop->count, passes);
 	for (int i = 0; i < hop->count; i++)
 		search->scored[search->nscored++] =
-			(AnnScored){hop->nodes[i], scores[i], passes[i], search->graph->refine != NULL, false};
+			(AnnScored){hop->nodes[i], scores[i], passes[i], untested, rough, false};
 }
 
 /* Start at the entry point's top layer.  Allocates in the current context. */
@@ -62,7 +68,7 @@ ann_search_begin(AnnSearch *search, AnnGraph *graph, AnnNodeId entry)
 {
 	Hop hop;
 
-	*search = (AnnSearch){.graph = graph, .layer = ann_node_level(entry), .capacity = 4 * MAX_HOP};
+	*search = (AnnSearch){.graph = graph, .layer = ann_node_level(entry), .capacity = 3 * MAX_HOP};
 	search->scored = palloc(search->capacity * sizeof(AnnScored));
 	ann_nodeset_init(&search->visited, graph->nodes);
 	ann_heap_init(&search->frontier);
@@ -93,17 +99,24 @@ ann_search_set_filter(AnnSearch *search, AnnNodeFilter *filter, bool two_hop)
 		ann_nodeset_init(&search->bridges, search->graph->nodes);
 	search->filter = filter;
 
-	for (uint32 i = 0; i < search->nscored; i++)
+	for (uint32 first = 0; first < search->nscored; first += MAX_HOP)
 	{
-		AnnScored *scored = &search->scored[i];
-		uint8 passes;
+		AnnScored *scored = search->scored + first;
+		int count = (int) Min(search->nscored - first, MAX_HOP);
+		AnnNodeId nodes[MAX_HOP];
+		uint8 passes[MAX_HOP];
 
-		test_nodes(search, &scored->node, 1, &passes);
-		scored->passes = passes;
+		for (int i = 0; i < count; i++)
+			nodes[i] = scored[i].node;
+		test_nodes(search, nodes, count, passes);
+		for (int i = 0; i < count; i++)
+		{
+			scored[i].passes = passes[i];
+			scored[i].untested = false;
 
-		/* The other kind of hop leads elsewhere. */
-		if (two_hop != search->two_hop)
-			scored->expanded = false;
+			/* The other kind of hop leads elsewhere. */
+			scored[i].expanded &= two_hop == search->two_hop;
+		}
 	}
 	search->two_hop = two_hop;
 }
@@ -130,56 +143,78 @@ one_hop(AnnSearch *search, AnnNodeId node, Hop *hop)
 	hop->count = count;
 }
 
-/*
- * Add a list's new passing nodes to the hop, and return how many pass, new or
- * not.  Only the failing nodes are left in the list.
- */
+/* Add the new ones among the passing nodes and stones to the hop, and count them all. */
 static int
-take_passing(AnnSearch *search, AnnLinks *links, Hop *hop)
+take_passing(AnnSearch *search, const AnnNodeId *nodes, int count, uint8 *passes, Hop *hop)
 {
-	uint8 passes[ANN_MAX_LINKS];
-	int count = links->count;
+	AnnNodeId passing[MAX_BRIDGED];
+	int npassing = 0;
 
-	test_nodes(search, links->targets, count, passes);
-	links->count = 0;
+	test_nodes(search, nodes, count, passes);
 	for (int i = 0; i < count; i++)
 	{
-		if (!passes[i])
-			links->targets[links->count++] = links->targets[i];
-		else if (ann_nodeset_add(&search->visited, links->targets[i]))
-			hop->nodes[hop->count++] = links->targets[i];
+		passes[i] |= ann_search_is_stone(search, nodes[i]);
+		passing[npassing] = nodes[i];
+		npassing += passes[i];
 	}
-	return count - links->count;
+	for (int i = 0; i < npassing; i++)
+	{
+		hop->nodes[hop->count] = passing[i];
+		hop->count += ann_nodeset_add(&search->visited, passing[i]);
+	}
+	return npassing;
 }
 
-/* Look through failing neighbours until as many passing nodes were seen as a list holds. */
+/* Look through failing neighbours until about as many passing nodes were seen as a list holds. */
 static void
-two_hops(AnnSearch *search, AnnNodeId node, Hop *hop)
+two_hops(AnnSearch *search, const AnnScored *from, Hop *hop)
 {
 	AnnGraph *graph = search->graph;
 	AnnLinks near;
+	uint8 passes[MAX_BRIDGED];
 	int nbridges = 0;
 	int seen;
 
 	hop->count = 0;
-	read_links(search, node, &near);
-	seen = take_passing(search, &near, hop);
+	read_links(search, from->node, &near);
+	seen = take_passing(search, near.targets, near.count, passes, hop);
+
+	/* A failing node that was scored on the way here is itself the bridge, and a good one. */
+	if (!from->passes && !ann_search_is_stone(search, from->node))
+	{
+		ann_nodeset_add(&search->bridges, from->node);
+		return;
+	}
 
 	for (int i = 0; i < near.count; i++)
-		if (!ann_nodeset_has(&search->bridges, near.targets[i]))
-			near.targets[nbridges++] = near.targets[i];
-
-	for (int i = 0, prefetched = 0; i < nbridges && seen < graph->degree; i++)
 	{
-		AnnLinks far;
+		AnnNodeId target = near.targets[i];
 
-		for (; prefetched < Min(nbridges, i + BRIDGE_BATCH); prefetched++)
+		near.targets[nbridges] = target;
+		nbridges += !passes[i] & !ann_nodeset_has(&search->bridges, target);
+	}
+
+	for (int next = 0, prefetched = 0; next < nbridges && seen < graph->degree;)
+	{
+		int end = Min(nbridges, next + BRIDGE_BATCH);
+		AnnNodeId far[MAX_BRIDGED];
+		int count = 0;
+
+		for (; prefetched < Min(nbridges, end + BRIDGE_BATCH); prefetched++)
 			graph->prefetch_links(graph, search->layer, near.targets[prefetched]);
-		if (!graph->has_links(graph, search->layer, near.targets[i]))
-			graph->fetch_links(graph, search->layer, near.targets + i, prefetched - i);
-		ann_nodeset_add(&search->bridges, near.targets[i]);
-		read_links(search, near.targets[i], &far);
-		seen += take_passing(search, &far, hop);
+		if (!graph->has_links(graph, search->layer, near.targets[next]))
+			graph->fetch_links(graph, search->layer, near.targets + next, prefetched - next);
+
+		for (; next < end && count <= MAX_BRIDGED - ANN_MAX_LINKS; next++)
+		{
+			AnnLinks links;
+
+			ann_nodeset_add(&search->bridges, near.targets[next]);
+			read_links(search, near.targets[next], &links);
+			memcpy(far + count, links.targets, links.count * sizeof(AnnNodeId));
+			count += links.count;
+		}
+		seen += take_passing(search, far, count, passes, hop);
 	}
 }
 
@@ -246,7 +281,7 @@ rank_scored(AnnSearch *search, uint32 first, AnnRanked bound, const AnnSearchGoa
 		{
 			const AnnScored *scored = &search->scored[ann_ranked_number(near[i])];
 
-			if (near[i] <= bound && !scored->expanded && (scored->passes || !search->two_hop))
+			if (near[i] <= bound && !scored->expanded)
 				ann_heap_push(&search->frontier, near[i]);
 		}
 	}
@@ -274,6 +309,21 @@ fetch_frontier(AnnSearch *search, AnnRanked bound)
 	for (int i = 0; i < count; i++)
 		nodes[i] = search->scored[ann_ranked_number(next[i])].node;
 	search->graph->fetch_links(search->graph, search->layer, nodes, count);
+}
+
+/* Test a node whose turn has come, and return the new bound. */
+static AnnRanked
+test_late(AnnSearch *search, uint32 position, const AnnSearchGoal *goal)
+{
+	AnnScored *scored = &search->scored[position];
+	uint8 passes;
+
+	test_nodes(search, &scored->node, 1, &passes);
+	scored->passes = passes;
+	scored->untested = false;
+	if (ann_search_ranks(search, scored))
+		ann_heap_keep_least(&search->best, goal->rank, ranked_at(search, goal, position));
+	return current_bound(search, goal);
 }
 
 /* Score a node afresh, and return the new bound. */
@@ -319,6 +369,8 @@ ann_search_run(AnnSearch *search, AnnSearchGoal goal)
 				search->graph, search->layer,
 				search->scored[ann_ranked_number(frontier->items[0])].node);
 
+		if (nearest->untested)
+			bound = test_late(search, position, &goal);
 		if (nearest->rough && search->layer == 0)
 		{
 			bound = refine(search, position, &goal);
@@ -328,7 +380,7 @@ ann_search_run(AnnSearch *search, AnnSearchGoal goal)
 
 		nearest->expanded = true;
 		if (search->two_hop)
-			two_hops(search, nearest->node, &hop);
+			two_hops(search, nearest, &hop);
 		else
 			one_hop(search, nearest->node, &hop);
 		score_hop(search, &hop);

@@ -37,6 +37,9 @@ struct AnnNodeFilter
 {
 	/* Sets passes[i] to 0 or 1. */
 	void (*test)(AnnNodeFilter *filter, const AnnNodeId *nodes, int count, uint8 *passes);
+
+	/* A test may read a page, so a walk leaves it until the node's turn has come. */
+	bool is_slow;
 };
 
 typedef struct AnnScored
@@ -44,7 +47,8 @@ typedef struct AnnScored
 	AnnNodeId node;
 	AnnScore score;
 	bool passes;
-	bool rough; /* awaits refinement */
+	bool untested; /* and does not pass until it is */
+	bool rough;    /* awaits refinement */
 	bool expanded;
 } AnnScored;
 
@@ -54,8 +58,13 @@ typedef struct AnnSearch
 	AnnNodeFilter *filter; /* or NULL */
 	int layer;
 
-	/* ACORN: score only passing nodes, and reach them through failing ones. */
+	/*
+	 * ACORN: score only passing nodes, and reach them through failing ones.  Where
+	 * they are sparse, that loses its way.  So, unlike in the paper, a sample of the
+	 * failing nodes is scored and expanded too, as stepping stones.
+	 */
 	bool two_hop;
+	uint32 stones;      /* so many of all 2^32 ids are one */
 	AnnNodeSet bridges; /* failing nodes whose edges were read */
 
 	AnnNodeSet visited;
@@ -100,6 +109,13 @@ static inline AnnSearchGoal
 ann_beam(uint32 width)
 {
 	return (AnnSearchGoal){.rank = width, .stretch = 1.0f, .max_scored = PG_UINT32_MAX};
+}
+
+/* Multiplying by the golden ratio spreads the stones evenly over any run of ids. */
+static inline bool
+ann_search_is_stone(const AnnSearch *search, AnnNodeId node)
+{
+	return node * 0x9E3779B9U < search->stones;
 }
 
 /* Whether a node may be among the results, as it is scored now. */

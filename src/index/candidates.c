@@ -29,7 +29,7 @@
 #define DEFAULT_MAX_STRETCHED 2000
 
 /* Nodes that an exhaustive search lists and scores together. */
-#define EXHAUSTIVE_BATCH 256
+#define EXHAUSTIVE_BATCH 1024
 
 AnnLeftOut ann_left_out;
 
@@ -72,22 +72,47 @@ get_search(AnnCandidates *candidates)
 	return candidates->search;
 }
 
-/* Walk to the query, and leave in the filter's counts how the nodes around it fare. */
-void
+/* Walk to the query, and see how the nodes around it fare under the filter. */
+AnnSurroundings
 ann_candidates_approach(AnnCandidates *candidates)
 {
 	AnnSearch *search = get_search(candidates);
+	AnnSurroundings near = {0};
 
 	if (search->filter == NULL)
 		ann_search_run(search, ann_beam(APPROACH_WIDTH));
-	candidates->filter->asked = candidates->filter->passed = 0;
 	ann_search_set_filter(search, &candidates->filter->nodes, false);
+
+	/* The first ones lie along the way. */
+	for (uint32 i = search->nscored / 3; i < search->nscored; i++)
+	{
+		near.tested++;
+		near.passed += search->scored[i].passes;
+	}
+	return near;
 }
 
 static const AnnScored *
 last_of_best(const AnnSearch *search)
 {
 	return &search->scored[ann_ranked_number(ann_heap_greatest_kept(&search->best))];
+}
+
+/* Under a filter, the beam is made of the results and of the failing nodes that it follows. */
+static uint32
+beam_width(const AnnSearch *search)
+{
+	float last = last_of_best(search)->score.estimate;
+	uint32 width = 0;
+
+	if (search->filter == NULL)
+		return search->best.count;
+	for (const AnnScored *scored = search->scored; scored < search->scored + search->nscored;
+		 scored++)
+		if (scored->expanded & (scored->score.estimate <= last))
+			width +=
+				!search->two_hop || scored->passes || ann_search_is_stone(search, scored->node);
+	return width;
 }
 
 /*
@@ -153,7 +178,7 @@ run_walk(AnnCandidates *candidates, AnnSearch *search, uint32 rank, uint32 max_s
 	if (outcome != ANN_SEARCH_REACHED)
 		return outcome;
 
-	goal.stretch = 1 + slack_for(effort, goal.rank, &candidates->store->meta.shape);
+	goal.stretch = 1 + slack_for(effort, beam_width(search), &candidates->store->meta.shape);
 	goal.doubt = Min(1 + (DEFAULT_DOUBT - 1) * sqrtf(effort), ANN_STANDARD_ERRORS);
 	goal.origin = key_origin(candidates, last_of_best(search));
 	goal.max_stretched = (uint32) (DEFAULT_MAX_STRETCHED * effort);
@@ -165,16 +190,19 @@ run_walk(AnnCandidates *candidates, AnnSearch *search, uint32 rank, uint32 max_s
 
 /*
  * Walk until the nearest "rank" passing nodes are known, and queue them.  Returns
- * false if the walk runs dry, or would score more than "max_scored" nodes.
+ * false if the walk runs dry, or would score more than "max_scored" nodes.  With
+ * two hops, "stones" is the share of all nodes to use as stepping stones.
  */
 bool
-ann_candidates_walk(AnnCandidates *candidates, bool two_hop, uint32 rank, uint32 max_scored)
+ann_candidates_walk(AnnCandidates *candidates, bool two_hop, double stones, uint32 rank,
+					uint32 max_scored)
 {
 	AnnSearch *search = get_search(candidates);
 	const AnnScored *last;
 
 	if (two_hop != search->two_hop)
 		ann_search_set_filter(search, search->filter, two_hop);
+	search->stones = (uint32) (stones * PG_UINT32_MAX);
 	if (run_walk(candidates, search, rank, max_scored) != ANN_SEARCH_REACHED)
 		return false;
 

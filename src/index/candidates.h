@@ -31,6 +31,13 @@ typedef struct AnnCandidates
 	uint64 reported;
 } AnnCandidates;
 
+/* Of the nodes near the query. */
+typedef struct AnnSurroundings
+{
+	double tested;
+	double passed;
+} AnnSurroundings;
+
 /* A node that scans of its index do not see: annpg_recall() searches for its vector. */
 typedef struct AnnLeftOut
 {
@@ -42,8 +49,8 @@ extern AnnLeftOut ann_left_out;
 
 extern void ann_candidates_init(AnnCandidates *candidates, AnnFilter *filter, const float *point,
 								float radius);
-extern void ann_candidates_approach(AnnCandidates *candidates);
-extern bool ann_candidates_walk(AnnCandidates *candidates, bool two_hop, uint32 rank,
+extern AnnSurroundings ann_candidates_approach(AnnCandidates *candidates);
+extern bool ann_candidates_walk(AnnCandidates *candidates, bool two_hop, double stones, uint32 rank,
 								uint32 max_scored);
 extern void ann_candidates_exhaust(AnnCandidates *candidates, uint32 rank);
 extern bool ann_candidates_floor(AnnCandidates *candidates, float *lower);

@@ -68,6 +68,7 @@ start_scan(IndexScanDesc desc)
 							  .keys = desc->keyData,
 							  .nkeys = desc->numberOfKeys,
 							  .expected_share = 1,
+							  .key_share = 1,
 							  .stats = &plain->stats};
 
 	/* The planner refuses both. */

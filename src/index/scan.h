@@ -18,9 +18,9 @@ typedef struct AnnScanStats
 {
 	uint64 nodes_scored;
 	uint64 rows_reranked;
-	uint64 rows_rejected; /* visible, but not wanted */
-	bits32 strategies;    /* 1 << AnnStrategy */
-	bits32 sources;       /* 1 << position in the request */
+	uint64 rows_rejected;                            /* visible, but not wanted */
+	AnnStrategy strategies[ANN_STRATEGY_EXHAUSTIVE]; /* in order of first use; then AUTO */
+	bits32 sources;                                  /* 1 << position in the request */
 } AnnScanStats;
 
 /* Returns whether the row in the reader's slot is wanted. */
@@ -51,6 +51,7 @@ typedef struct AnnScanRequest
 	AnnDistanceTest test_distance;
 	void *test_arg;
 	double expected_share; /* of the rows that keys and tests will pass */
+	double key_share;      /* that the keys alone will */
 	double qual_time;
 
 	AnnScanStats *stats;

@@ -18,16 +18,21 @@
 #define MAX_GROWTH 4
 
 /* A look at the nearest rows is worth this share of the time that the plan would take. */
-#define TRIAL_SHARE 0.15
-
-/* How far the share that passes near the query may be from the whole's, for ACORN. */
-#define ACORN_TOLERANCE 2.5
+#define TRIAL_SHARE 0.12
 
 /* The first rank for a query that its radius may end early. */
 #define RADIUS_RANK 16
 
 /* What the search keeps for each node that it scores, with its arrays half empty. */
 #define BYTES_PER_SCORED (2 * (sizeof(AnnScored) + sizeof(AnnRanked)))
+
+/* The planner's error in a part of the filter is taken to be its error in the whole. */
+static void
+correct_share(AnnSituation *situation, double expected, double found)
+{
+	situation->expected_share =
+		Max(Min(situation->expected_share / expected, 1) * found, 0.5 / situation->nodes);
+}
 
 void
 ann_steer_init(AnnSteering *steering, const AnnScanRequest *request, AnnCandidates *candidates)
@@ -38,6 +43,9 @@ ann_steer_init(AnnSteering *steering, const AnnScanRequest *request, AnnCandidat
 	*steering = (AnnSteering){.request = request, .candidates = candidates};
 	situation->nodes = Max(store->meta.counters.nodes, 1);
 	situation->code_size = store->codec.code_size;
+	situation->code_pages = ann_array_pages(&store->codes, store->meta.counters.nodes);
+	situation->steering_size =
+		ann_store_steers(store) ? store->steering_codec.code_size : store->codec.code_size;
 	situation->effort = ann_index_effort(store->rel);
 	situation->expected_share = Max(request->expected_share, 1 / situation->nodes);
 	situation->qual_time = request->qual_time;
@@ -45,7 +53,11 @@ ann_steer_init(AnnSteering *steering, const AnnScanRequest *request, AnnCandidat
 	if (candidates->filter->tests_keys)
 	{
 		situation->key_pages = ann_row_pages(store);
+		situation->key_tests = list_length(candidates->filter->tests);
+		situation->clustered =
+			Min(store->meta.base[ANN_FAMILY_ROWS].pages / situation->key_pages, 1);
 		situation->node_share = ann_filter_sample_keys(candidates->filter);
+		correct_share(situation, request->key_share, situation->node_share);
 	}
 	situation->near_share = situation->node_share;
 	memcpy(situation->sources, request->sources, sizeof(situation->sources));
@@ -53,7 +65,16 @@ ann_steer_init(AnnSteering *steering, const AnnScanRequest *request, AnnCandidat
 	situation->may_walk = request->limit != ANN_NO_LIMIT && candidates->point != NULL &&
 						  candidates->entry != ANN_NO_NODE &&
 						  ann_forced_strategy != ANN_STRATEGY_EXHAUSTIVE;
-	situation->may_acorn = situation->may_walk;
+}
+
+static void
+note_strategy(const AnnSteering *steering, AnnStrategy strategy)
+{
+	AnnStrategy *used = steering->request->stats->strategies;
+
+	while (*used != strategy && *used != ANN_STRATEGY_AUTO)
+		used++;
+	*used = strategy;
 }
 
 /* The share of passing nodes that give a row.  The planner is believed until one does. */
@@ -74,6 +95,8 @@ run_source(AnnSteering *steering, AnnTidSource *source)
 {
 	AnnSituation *situation = &steering->situation;
 	AnnFilter *filter = steering->candidates->filter;
+	double expected = ann_listed_share(situation, source);
+	double share;
 
 	ann_filter_list(filter, source);
 	for (int i = 0; i < ANN_MAX_TID_SOURCES; i++)
@@ -83,42 +106,46 @@ run_source(AnnSteering *steering, AnnTidSource *source)
 			steering->request->stats->sources |= 1 << i;
 		}
 
-	/* The planner's error in the source is taken to be its error in the whole. */
-	situation->expected_share *= (filter->listed->nnodes + 0.5) / situation->nodes / source->share;
-	situation->node_share =
-		Min(situation->node_share, (filter->listed->nnodes + 0.5) / situation->nodes);
+	share = Min((filter->listed->nnodes + 0.5) / situation->nodes, 1);
+	if (!filter->tests_keys)
+		situation->key_pages = 0;
+	if (!filter->tests_keys || share < situation->node_share)
+	{
+		correct_share(situation, expected, share);
+		situation->node_share = share;
+	}
 	situation->near_share = situation->node_share;
 	steering->approached = false;
 	steering->fruitful = steering->barren = steering->vouched = 0;
 }
 
-/*
- * Under a filter that follows the vectors, ACORN returns plausible rows that are
- * not the nearest.  The sign is a share of passing nodes, among those that it
- * tests, unlike the whole index's.
- */
-static bool
-passes_evenly(const AnnSteering *steering)
+/* An exhaustive search needs every key tested, and the count may then show a better way. */
+static void
+count_keys(AnnSteering *steering)
 {
-	const AnnFilter *filter = steering->candidates->filter;
-	double expected = filter->asked * steering->situation.node_share;
+	AnnSituation *situation = &steering->situation;
+	double share =
+		Min((ann_filter_count_keys(steering->candidates->filter) + 0.5) / situation->nodes, 1);
 
-	return filter->passed > 0 && (filter->passed + 1) * ACORN_TOLERANCE >= expected &&
-		   filter->passed - 3 <= expected * ACORN_TOLERANCE;
+	correct_share(situation, situation->node_share, share);
+	situation->node_share = share;
+	if (!steering->approached)
+		situation->near_share = share;
+	situation->key_pages = 0;
 }
 
+/* The share that passes near the query is the whole index's, unless chance cannot explain it. */
 static void
 approach(AnnSteering *steering)
 {
 	AnnSituation *situation = &steering->situation;
-	const AnnFilter *filter = steering->candidates->filter;
+	AnnSurroundings near = ann_candidates_approach(steering->candidates);
+	double expected = near.tested * situation->node_share;
 
-	ann_candidates_approach(steering->candidates);
-	steering->request->stats->strategies |= 1 << ANN_STRATEGY_WALK;
 	steering->approached = true;
-	situation->near_share = (filter->passed + 0.5) / (filter->asked + 0.5 / situation->node_share);
-	if (ann_forced_strategy == ANN_STRATEGY_AUTO && !passes_evenly(steering))
-		situation->may_acorn = false;
+	situation->walked = Max(situation->walked, near.tested);
+	if (fabs(sqrt(near.passed) - sqrt(expected)) > 1)
+		situation->near_share = (near.passed + 0.25) / (near.tested + 0.25);
 }
 
 static AnnChoice
@@ -132,18 +159,30 @@ choose(const AnnSteering *steering)
 		return choice;
 
 	/* A strategy that is asked for is kept for as long as it can go on. */
-	if (ann_forced_strategy == ANN_STRATEGY_ACORN && situation->may_acorn)
+	if (ann_forced_strategy == ANN_STRATEGY_ACORN)
 		return (AnnChoice){filtered ? ANN_STRATEGY_ACORN : ANN_STRATEGY_WALK,
 						   filtered ? NULL : situation->sources[0], 0};
 	if (ann_forced_strategy != ANN_STRATEGY_AUTO)
 		return (AnnChoice){ANN_STRATEGY_WALK, NULL, 0};
 
 	/* Before much is spent on the strength of an estimate, see whether the nearest rows do. */
-	if (steering->strategy == ANN_STRATEGY_AUTO && situation->row_share < 1 &&
-		choice.strategy != ANN_STRATEGY_ACORN &&
+	if (steering->strategy == ANN_STRATEGY_AUTO && !filtered && situation->row_share < 1 &&
 		ann_walk_time(situation, MAX_GROWTH * situation->wanted) < TRIAL_SHARE * choice.time)
 		return (AnnChoice){ANN_STRATEGY_WALK, NULL, choice.time};
 	return choice;
+}
+
+/* Every walk begins so.  Before a long exhaustive search, it is a cheap chance of a short one. */
+static bool
+should_approach(const AnnSteering *steering, AnnChoice choice)
+{
+	const AnnSituation *situation = &steering->situation;
+
+	if (steering->approached || !situation->may_walk ||
+		!ann_filter_is_active(steering->candidates->filter))
+		return false;
+	return choice.strategy != ANN_STRATEGY_EXHAUSTIVE ||
+		   ann_approach_time(situation) < TRIAL_SHARE * choice.time;
 }
 
 /* How many nodes a walk may score before anything else would have been quicker. */
@@ -155,18 +194,17 @@ walk_budget(const AnnSteering *steering, AnnStrategy strategy)
 
 	if (ann_forced_strategy == ANN_STRATEGY_AUTO)
 	{
-		otherwise.may_walk = otherwise.may_acorn = false;
+		otherwise.may_walk = false;
 		budget = Min(budget, ann_choose_strategy(&otherwise).time / ann_visit_time(&otherwise));
 	}
 	return (uint32) Min(budget, PG_INT32_MAX);
 }
 
-/* Returns false, having ruled the strategy out, if it fails. */
+/* Returns false, having ruled walks out, if it fails. */
 static bool
 walk(AnnSteering *steering, AnnStrategy strategy, uint64 used, uint64 missing)
 {
 	AnnSituation *situation = &steering->situation;
-	AnnFilter *filter = steering->candidates->filter;
 	bool two_hop = strategy == ANN_STRATEGY_ACORN;
 	double rank = (double) used + (double) missing / situation->row_share;
 	bool reached;
@@ -178,17 +216,15 @@ walk(AnnSteering *steering, AnnStrategy strategy, uint64 used, uint64 missing)
 	rank = Max(rank, Max((double) used, 1.25 * (double) steering->vouched) + 1);
 	rank = Min(ceil(rank), PG_INT32_MAX);
 
-	filter->asked = filter->passed = 0;
-	reached = ann_candidates_walk(steering->candidates, two_hop, (uint32) rank,
-								  walk_budget(steering, strategy));
-	if (two_hop && ann_forced_strategy == ANN_STRATEGY_AUTO && filter->asked > 0)
-		reached &= passes_evenly(steering);
+	reached = ann_candidates_walk(steering->candidates, two_hop, ann_stone_share(situation),
+								  (uint32) rank, walk_budget(steering, strategy));
+	*(two_hop ? &situation->hopped : &situation->walked) = steering->candidates->search->nscored;
 	if (reached)
 		steering->vouched = (uint64) rank;
 	else
 	{
-		situation->may_acorn = false;
-		situation->may_walk &= two_hop;
+		/* What has starved or worn out one kind of walk would do the same to the other. */
+		situation->may_walk = false;
 	}
 	return reached;
 }
@@ -215,20 +251,25 @@ ann_steer(AnnSteering *steering, uint64 found, uint64 wanted)
 			situation->wanted = Min(situation->wanted, MAX_GROWTH * Max(found, RADIUS_RANK));
 		choice = choose(steering);
 
+		if (should_approach(steering, choice))
+		{
+			approach(steering);
+			continue;
+		}
 		if (choice.source != NULL)
 		{
 			run_source(steering, choice.source);
 			listed = true;
 			continue;
 		}
-		if (choice.strategy != ANN_STRATEGY_EXHAUSTIVE && !steering->approached &&
-			ann_filter_is_active(candidates->filter))
+		if (choice.strategy == ANN_STRATEGY_EXHAUSTIVE && situation->key_pages > 0 &&
+			candidates->filter->listed == NULL)
 		{
-			approach(steering);
+			count_keys(steering);
 			continue;
 		}
 
-		steering->request->stats->strategies |= 1 << choice.strategy;
+		note_strategy(steering, choice.strategy);
 		if (choice.strategy == ANN_STRATEGY_EXHAUSTIVE)
 		{
 			double rank = (double) (wanted - found) / situation->row_share;
@@ -237,7 +278,7 @@ ann_steer(AnnSteering *steering, uint64 found, uint64 wanted)
 				ann_candidates_exhaust(candidates, (uint32) Min(rank, situation->nodes));
 			steering->strategy = ANN_STRATEGY_EXHAUSTIVE;
 			steering->vouched = 2 * used + 64;
-			situation->may_walk = situation->may_acorn = false;
+			situation->may_walk = false;
 			return;
 		}
 
@@ -253,6 +294,6 @@ ann_steer_to_end(AnnSteering *steering)
 {
 	if (!steering->candidates->exhaustive)
 		ann_candidates_exhaust(steering->candidates, PG_UINT32_MAX);
-	steering->request->stats->strategies |= 1 << ANN_STRATEGY_EXHAUSTIVE;
+	note_strategy(steering, ANN_STRATEGY_EXHAUSTIVE);
 	steering->vouched = PG_UINT64_MAX;
 }

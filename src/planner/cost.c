@@ -34,8 +34,8 @@
 #define USUAL_SIZE 1024
 
 #define INDEX_START_TIME 4000.0
-#define INDEX_TID_TIME 45.0   /* to read a TID from one index and find its node */
-#define BITMAP_TID_TIME 130.0 /* the same through a bitmap, which hashes and sorts it */
+#define INDEX_TID_TIME 20.0  /* to read a TID from one index and find its node */
+#define BITMAP_TID_TIME 60.0 /* the same through a bitmap, which hashes and sorts it */
 #define HEAP_PAGE_TIME 300.0
 #define HEAP_ROW_TIME 35.0
 
@@ -126,24 +126,26 @@ void
 ann_cost_sources(IndexOptInfo *index, Path *bitmap, AnnPlan *plan)
 {
 	RelOptInfo *rel = index->rel;
+	AnnListingCost *listing = &plan->sources[ANN_SOURCE_BITMAP];
+	Selectivity share;
+	Cost cost;
 
-	plan->sources[ANN_SOURCE_HEAP].time =
+	plan->sources[ANN_SOURCE_HEAP].start_time =
 		rel->pages * HEAP_PAGE_TIME + rel->tuples * (HEAP_ROW_TIME + plan->qual_time);
+	if (bitmap == NULL)
+		return;
 
-	if (bitmap != NULL)
+	cost_bitmap_tree_node(bitmap, &cost, &share);
+	listing->share = Max(share, plan->expected_share);
+	listing->start_time = INDEX_START_TIME;
+	if (IsA(bitmap, IndexPath) && ((IndexPath *) bitmap)->indexinfo->amhasgettuple)
+		listing->row_time = INDEX_TID_TIME;
+	else
 	{
-		bool direct = IsA(bitmap, IndexPath) && ((IndexPath *) bitmap)->indexinfo->amhasgettuple;
-		Selectivity share;
-		Cost cost;
-
 		/* The planner's cost is for pages on disk, but it alone knows what an AND reads. */
-		cost_bitmap_tree_node(bitmap, &cost, &share);
-		plan->sources[ANN_SOURCE_BITMAP].share = Max(share, Max(plan->expected_share, 1e-10));
-		plan->sources[ANN_SOURCE_BITMAP].time =
-			INDEX_START_TIME +
-			(direct
-				 ? share * rel->tuples * INDEX_TID_TIME
-				 : Max(share * rel->tuples, cost / (4 * cpu_index_tuple_cost)) * BITMAP_TID_TIME);
+		double read = cost / (4 * Max(cpu_index_tuple_cost, 1e-6));
+
+		listing->row_time = BITMAP_TID_TIME * Max(1, read / Max(listing->share * rel->tuples, 1));
 	}
 }
 
@@ -151,6 +153,8 @@ static AnnSituation
 unfiltered_situation(const IndexOptInfo *index)
 {
 	double nodes = Max(index->tuples, 1);
+	double code_pages = 0.7 * index->pages;
+	double code_size = Min(code_pages * BLCKSZ / nodes, ANN_MAX_DIMS);
 	double effort = 1;
 
 	if (!index->hypothetical)
@@ -161,7 +165,10 @@ unfiltered_situation(const IndexOptInfo *index)
 		index_close(rel, NoLock);
 	}
 	return (AnnSituation){.nodes = nodes,
-						  .code_size = Min(0.7 * index->pages * BLCKSZ / nodes, ANN_MAX_DIMS),
+						  .code_size = code_size,
+						  .code_pages = code_pages,
+						  .steering_size = code_size,
+						  .clustered = 1,
 						  .effort = effort,
 						  .wanted = 1,
 						  .expected_share = 1,
@@ -191,18 +198,19 @@ ann_cost_path(PlannerInfo *root, IndexOptInfo *index, const AnnPlan *plan, Path 
 						: root->tuple_fraction >= 1 ? root->tuple_fraction
 													: ANN_UNKNOWN_LIMIT;
 
-	situation.expected_share = situation.row_share = Max(plan->expected_share, 1 / situation.nodes);
+	situation.expected_share = situation.row_share = plan->expected_share;
 	situation.qual_time = plan->qual_time;
 	if (plan->key_quals != NIL)
 	{
 		situation.key_pages = situation.nodes / ann_rows_per_page(sizeof(int64));
-		situation.node_share = situation.near_share = situation.expected_share;
-		situation.row_share = 1;
+		situation.key_tests = list_length(plan->key_quals);
+		situation.node_share = situation.near_share = plan->key_share;
+		situation.row_share = Min(plan->expected_share / plan->key_share, 1);
 	}
 	for (int i = 0; i < ANN_MAX_TID_SOURCES; i++)
 	{
-		sources[i] = (AnnTidSource){.cost = plan->sources[i].time, .share = plan->sources[i].share};
-		situation.sources[i] = sources[i].share > 0 ? &sources[i] : NULL;
+		sources[i] = (AnnTidSource){.cost = plan->sources[i]};
+		situation.sources[i] = sources[i].cost.share > 0 ? &sources[i] : NULL;
 	}
 
 	/*
@@ -213,7 +221,7 @@ ann_cost_path(PlannerInfo *root, IndexOptInfo *index, const AnnPlan *plan, Path 
 		bms_membership(root->all_baserels) == BMS_SINGLETON)
 		path->rows = Min(path->rows, 10 * ANN_UNKNOWN_LIMIT);
 
-	situation.may_walk = situation.may_acorn = plan->limit != NULL;
+	situation.may_walk = plan->limit != NULL;
 	path->total_cost =
 		search_cost(root, index, &situation, path->rows) + cpu_tuple_cost * path->rows;
 	path->startup_cost =

@@ -26,18 +26,10 @@ show_quals(const char *label, List *quals, CustomScanState *node, List *ancestor
 							es);
 }
 
-/* A scan takes these in order, so for one search the list is its history. */
 static void
-show_steps(const char *label, bits32 used, const char *const *names, int count, ExplainState *es)
+add_step(StringInfo steps, const char *name)
 {
-	StringInfoData text;
-
-	initStringInfo(&text);
-	for (int i = 0; i < count; i++)
-		if (used & (1 << i))
-			appendStringInfo(&text, "%s%s", text.len > 0 ? ", then " : "", names[i]);
-	if (text.len > 0)
-		ExplainPropertyText(label, text.data, es);
+	appendStringInfo(steps, "%s%s", steps->len > 0 ? ", then " : "", name);
 }
 
 /* The counts are totals over all loops. */
@@ -50,9 +42,22 @@ show_work(const AnnScanState *state, ExplainState *es)
 	static const char *const sources[] = {
 		[ANN_SOURCE_BITMAP] = "other indexes", [ANN_SOURCE_HEAP] = "heap scan"};
 	const AnnScanStats *stats = &state->stats;
+	StringInfoData steps;
 
-	show_steps("Strategy", stats->strategies, strategies, lengthof(strategies), es);
-	show_steps("Rows Listed By", stats->sources, sources, lengthof(sources), es);
+	initStringInfo(&steps);
+	for (int i = 0; i < lengthof(stats->strategies); i++)
+		if (stats->strategies[i] != ANN_STRATEGY_AUTO)
+			add_step(&steps, strategies[stats->strategies[i]]);
+	if (steps.len > 0)
+		ExplainPropertyText("Strategy", steps.data, es);
+
+	resetStringInfo(&steps);
+	for (int i = 0; i < lengthof(sources); i++)
+		if (stats->sources & (1 << i))
+			add_step(&steps, sources[i]);
+	if (steps.len > 0)
+		ExplainPropertyText("Rows Listed By", steps.data, es);
+
 	ExplainPropertyUInteger("Index Searches", NULL, state->searches, es);
 	ExplainPropertyUInteger("Nodes Visited", NULL, stats->nodes_scored, es);
 	ExplainPropertyUInteger("Rows Reranked", NULL, stats->rows_reranked, es);

@@ -30,8 +30,7 @@ open_index(AnnScanState *state, EState *estate)
 	for (int i = 0; i < ANN_MAX_TID_SOURCES; i++)
 	{
 		state->sources[i].arg = state;
-		state->sources[i].cost = state->plan.sources[i].time;
-		state->sources[i].share = state->plan.sources[i].share;
+		state->sources[i].cost = state->plan.sources[i];
 	}
 }
 
@@ -86,11 +85,12 @@ start_scan(AnnScanState *state)
 							  .test_distance = state->late_quals ? test_distance : NULL,
 							  .test_arg = state,
 							  .expected_share = state->plan.expected_share,
+							  .key_share = state->plan.key_share,
 							  .qual_time = state->plan.qual_time,
 							  .stats = &state->stats};
 
 	for (int i = 0; i < ANN_MAX_TID_SOURCES; i++)
-		request.sources[i] = state->sources[i].share > 0 ? &state->sources[i] : NULL;
+		request.sources[i] = state->sources[i].cost.share > 0 ? &state->sources[i] : NULL;
 	ann_evaluate_request(state, &request);
 
 	/* Any insert could change the result, as index_beginscan() would have noted. */

@@ -33,13 +33,10 @@ typedef struct AnnPlan
 	int lookahead;        /* rows that will be read past the limit */
 	int repeatable_quals; /* so many early quals may be run twice on a row */
 	double expected_share;
+	double key_share;
 	double qual_time;
-	struct
-	{
-		double time;
-		double share; /* 0 if there is no such source */
-	} sources[ANN_MAX_TID_SOURCES];
-	uint8 key_columns[2 * INDEX_MAX_KEYS]; /* the index column of each key qual, from 0 */
+	AnnListingCost sources[ANN_MAX_TID_SOURCES]; /* a share of 0 if there is no such source */
+	uint8 key_columns[2 * INDEX_MAX_KEYS];       /* the index column of each key qual, from 0 */
 } AnnPlan;
 
 extern const CustomScanMethods ann_scan_methods;

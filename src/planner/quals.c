@@ -163,7 +163,8 @@ match_key_qual(IndexOptInfo *index, Node **qual)
 	return 0;
 }
 
-static void
+/* Returns whether a key column can test it. */
+static bool
 add_key_qual(IndexOptInfo *index, RestrictInfo *restriction, AnnPlan *plan)
 {
 	Node *qual = (Node *) restriction->clause;
@@ -171,10 +172,12 @@ add_key_qual(IndexOptInfo *index, RestrictInfo *restriction, AnnPlan *plan)
 
 	if (index->nkeycolumns == 1 || count == lengthof(plan->key_columns) ||
 		!restriction_is_securely_promotable(restriction, index->rel))
-		return;
+		return false;
 	plan->key_columns[count] = match_key_qual(index, &qual);
-	if (plan->key_columns[count] != 0)
-		plan->key_quals = lappend(plan->key_quals, qual);
+	if (plan->key_columns[count] == 0)
+		return false;
+	plan->key_quals = lappend(plan->key_quals, qual);
+	return true;
 }
 
 /* The share of the index's rows that the quals pass. */
@@ -182,8 +185,11 @@ static double
 share_passing(PlannerInfo *root, IndexOptInfo *index, List *restrictions)
 {
 	/* That leaves out what the index's predicate implies. */
-	return clauselist_selectivity(root, list_intersection(restrictions, index->indrestrictinfo),
-								  (int) index->rel->relid, JOIN_INNER, NULL);
+	List *unknown = list_intersection(restrictions, index->indrestrictinfo);
+	Selectivity share =
+		clauselist_selectivity(root, unknown, (int) index->rel->relid, JOIN_INNER, NULL);
+
+	return Max(share, 1 / Max(index->tuples, 1));
 }
 
 /* Fills in the quals, their share and time, and the share of the heap source. */
@@ -192,6 +198,7 @@ ann_plan_quals(PlannerInfo *root, IndexOptInfo *index, AnnPlan *plan)
 {
 	Index late_level = UINT_MAX;
 	List *early = NIL;
+	List *keyed = NIL;
 	List *repeatable = NIL;
 	ListCell *cell;
 
@@ -214,11 +221,13 @@ ann_plan_quals(PlannerInfo *root, IndexOptInfo *index, AnnPlan *plan)
 		early = lappend(early, restriction);
 		plan->early_quals = lappend(plan->early_quals, qual);
 		plan->qual_time += ann_qual_time(restriction->eval_cost.per_tuple);
-		add_key_qual(index, restriction, plan);
+		if (add_key_qual(index, restriction, plan))
+			keyed = lappend(keyed, restriction);
 	}
 
 	plan->expected_share = share_passing(root, index, early);
+	plan->key_share = share_passing(root, index, keyed);
 	plan->repeatable_quals = list_length(repeatable);
 	if (repeatable != NIL)
-		plan->sources[ANN_SOURCE_HEAP].share = Max(share_passing(root, index, repeatable), 1e-10);
+		plan->sources[ANN_SOURCE_HEAP].share = share_passing(root, index, repeatable);
 }
