@@ -11,7 +11,7 @@ OPERATOR_CLASSES = {
     "<=>": "vector_cosine_ops",
     "<+>": "vector_l1_ops",
 }
-QUANTIZERS = ["none", "sq8"]
+QUANTIZERS = ["none", "sq8", "sq4", "binary", "pq"]
 TARGET_RECALL = 0.95
 
 # Left to itself, a small table would never touch the graph, or be scanned through amgettuple.
@@ -26,6 +26,10 @@ MODES = {
     "plain walk": {**PLAIN, "annpg.strategy": "walk"},
 }
 CUSTOM_MODES = [mode for mode in MODES if "plain" not in mode]
+
+
+def operators_for(quantizer):
+    return [op for op in OPERATOR_CLASSES if op != "<+>" or quantizer in ("none", "sq8")]
 
 
 @contextmanager

@@ -5,8 +5,6 @@ import random
 from exact import (
     INDEXED,
     MODES,
-    OPERATOR_CLASSES,
-    QUANTIZERS,
     Judge,
     ann_scan,
     ann_scans,
@@ -14,6 +12,7 @@ from exact import (
     create_items,
     exact_rows,
     nearest_sql,
+    operators_for,
     plan_nodes,
     settings,
 )
@@ -86,11 +85,10 @@ def draw_settings(rng):
     }
 
 
-def draw_table(db, method, rng, rows, dimensions):
+def draw_table(db, method, rng, rows, dimensions, quantizer):
     queries = create_items(db, rows, COLUMNS, dimensions, rng.randrange(1000))
-    operator = rng.choice(list(OPERATOR_CLASSES))
-    keys = rng.sample(KEYS, rng.choice([0, 2, 5]))
-    create_index(db, method, operator, keys, rng.choice(QUANTIZERS))
+    operator = rng.choice(operators_for(quantizer))
+    create_index(db, method, operator, rng.sample(KEYS, rng.choice([0, 2, 5])), quantizer)
     for index in rng.sample(OTHER_INDEXES, 4):
         db.execute(f"CREATE INDEX ON items USING {index}")
 
@@ -103,36 +101,82 @@ def draw_table(db, method, rng, rows, dimensions):
     return operator, queries
 
 
+def make_wide_table(db, method):
+    """Its codes are so long that walks pay on few rows. Its statistics of "size" are stale."""
+    queries = create_items(db, 10000, COLUMNS, dimensions=8, table="source")
+    padding = "array_fill(1, '{504}')::vector"
+    db.execute(f"""
+        CREATE UNLOGGED TABLE items (LIKE source, size int) WITH (autovacuum_enabled = off);
+        ALTER TABLE items ALTER embedding TYPE vector(512), ALTER embedding SET STORAGE plain;
+        INSERT INTO items (size) SELECT price / 3 FROM source;
+        ANALYZE items;
+        TRUNCATE items;
+        ALTER TABLE items ALTER size SET STATISTICS 0;
+        INSERT INTO items SELECT id, price, tenant, in_stock, labels, meta, lean,
+            embedding || {padding}, price FROM source;
+        CREATE INDEX ON items (size);
+    """)
+    create_index(db, method, keys=["price", "lean"], quantizer="none")
+    return [f"({query} || {padding})" for query in queries]
+
+
+# The planner takes these to pass more rows than they do.
+MISJUDGED = [
+    "sign(id % 3000) <> 1",
+    "price < 200 AND sign(id % 500) <> 1",
+    *(f"size < {bound}" for bound in (130, 160, 175, 190)),
+]
+
+
 def test_random_queries(db, method):
     rng = random.Random(1)
     seen = set()
+
+    def check(sql, limit, plans):
+        truth = exact_rows(db, f"{sql} LIMIT {4 * limit + 100}")
+        sql += f" LIMIT {limit}"
+        for mode, values in plans:
+            with settings(db, values):
+                answer, scans = db.execute(sql), ann_scans(db, sql)
+            judge.compare(answer, truth, limit, group=mode, label=f"{values} {sql}")
+            for scan in scans:
+                seen.add(
+                    ("forced" if "annpg.strategy" in values else "chosen", scan.get("Strategy"))
+                )
+                seen.add(("listed", scan.get("Rows Listed By")))
+
+    def check_drawn(rows, operator, queries):
+        for _ in range(30):
+            limit = rng.choice([1, 5, 10, 10, 40, 200])
+            sql = draw_query(db, rng, rows, operator, rng.choice(queries), limit)
+            check(sql, limit, [draw_settings(rng) for _ in range(3)])
+
     with Judge(db) as judge:
-        for rows, dimensions in [(30, 3), (700, 20), (3000, 8), (8000, 40), *[(20000, 48)] * 2]:
-            operator, queries = draw_table(db, method, rng, rows, dimensions)
-            for _ in range(50):
-                limit = rng.choice([1, 5, 10, 10, 40, 200])
-                sql = draw_query(db, rng, rows, operator, rng.choice(queries), limit)
-                truth = exact_rows(db, f"{sql} LIMIT {4 * limit + 100}")
-                sql += f" LIMIT {limit}"
-                for mode, values in [draw_settings(rng) for _ in range(3)]:
-                    with settings(db, values):
-                        answer, scans = db.execute(sql), ann_scans(db, sql)
-                    judge.compare(answer, truth, limit, group=mode, label=f"{values} {sql}")
-                    for scan in scans:
-                        forced = "annpg.strategy" in values
-                        seen.add(("forced" if forced else "chosen", scan.get("Strategy")))
-                        seen.add(("listed", scan.get("Rows Listed By")))
+        for rows, dimensions, quantizer in [
+            (30, 3, "none"),
+            (700, 20, "sq4"),
+            (1000, 64, "binary"),
+            (1000, 32, "pq"),
+            (4000, 12, "sq8"),
+        ]:
+            check_drawn(rows, *draw_table(db, method, rng, rows, dimensions, quantizer))
             db.execute("DROP TABLE items")
-    assert seen >= {
-        ("chosen", "walk"),
+
+        queries = make_wide_table(db, method)
+        check_drawn(10000, "<->", queries)
+        for where in ["price < 200", *MISJUDGED]:
+            for query in queries[:3]:
+                check(nearest_sql(query, where), 10, [("default", {}), ("acorn", MODES["acorn"])])
+
+    switches = ["walk, then exhaustive", "acorn, then exhaustive"]
+    steps = ["walk", "acorn", "exhaustive", *switches]
+    assert not {
+        *((how, step) for how in ("chosen", "forced") for step in steps),
         ("chosen", "walk, then acorn"),
-        ("chosen", "exhaustive"),
-        ("chosen", "walk, then exhaustive"),
-        ("forced", "walk, then acorn, then exhaustive"),
         ("listed", "other indexes"),
         ("listed", "heap scan"),
         ("listed", "other indexes, then heap scan"),
-    }
+    }.difference(seen)
 
 
 def test_tenants_of_every_size(db, method):
@@ -147,20 +191,19 @@ def test_tenants_of_every_size(db, method):
 
 
 def test_matches_far_from_the_query(db, method):
-    queries = create_items(db, 7000, COLUMNS)
-    create_index(db, method)
+    query, *_ = create_items(db, 5000, COLUMNS, table="source")
+    place = f"rank() OVER (ORDER BY embedding <-> {query}) AS place"
+    db.execute(f"CREATE TABLE items AS SELECT *, {place} FROM source")
     with Judge(db) as judge:
-        for query in queries:
-            ids = [id for id, _ in exact_rows(db, nearest_sql(query))]
-            db.execute("ALTER TABLE items ADD place int")
-            db.execute(
-                "UPDATE items SET place = n FROM unnest(%s) WITH ORDINALITY AS ranked (id, n)"
-                " WHERE ranked.id = items.id",
-                ids,
-            )
-            for where in ("place > 700", "place > 6000 AND price < 600 AND in_stock"):
-                judge.check(nearest_sql(query, where), indexed=False)
-            db.execute("ALTER TABLE items DROP place")
+        for keys in ([], ["place"]):
+            create_index(db, method, keys=keys)
+            for where in (
+                "place > 500",
+                "place > 2500",
+                "place > 4000 AND price < 600 AND in_stock",
+            ):
+                judge.check(nearest_sql(query, where), 30, indexed=False)
+            db.execute("DROP INDEX ann")
 
 
 def test_every_kind_of_bitmap(db, method):

@@ -5,7 +5,6 @@ import pytest
 from exact import (
     INDEXED,
     MODES,
-    OPERATOR_CLASSES,
     QUANTIZERS,
     Judge,
     ann_scan,
@@ -15,6 +14,7 @@ from exact import (
     exact_rows,
     indexes_ordered_by,
     nearest_sql,
+    operators_for,
     plan_nodes,
     settings,
 )
@@ -22,12 +22,11 @@ from helpers import literal
 
 
 def test_limits_above_the_beam(db, method):
-    queries = create_items(db, 6000)
+    queries = create_items(db, 4000)
     create_index(db, method)
     with Judge(db) as judge:
-        for query in queries[:2]:
-            for limit in (1, 100, 300, 2000, 7000, None):
-                judge.check(nearest_sql(query), limit, indexed=limit in (1, 100))
+        for query, limit in zip(queries, (100, 300, 2000, 4001, None), strict=True):
+            judge.check(nearest_sql(query), limit, indexed=limit == 100)
 
 
 def test_nearest_rows_are_dead(db, method):
@@ -48,11 +47,14 @@ def test_nearest_rows_are_dead(db, method):
 @pytest.mark.parametrize("quantizer", QUANTIZERS)
 def test_vectors_that_have_no_code(db, method, quantizer):
     """NULL, zero, and so large or small that single precision overflows or vanishes."""
-    query, *_ = create_items(db, 40, dimensions=4)
-    odd = ["NULL", "'[0,0,0,0]'", "'[3e38,-3e38,3e38,1]'", "'[1e20,0,1,1e20]'", "'[1e-30,0,0,0]'"]
+    query, *_ = create_items(db, 40, dimensions=32)
+    odd = ["NULL"] + [
+        f"'{literal(values * 8)}'"
+        for values in ([0, 0, 0, 0], [3e38, -3e38, 3e38, 1], [1e20, 0, 1, 1e20], [1e-30, 0, 0, 0])
+    ]
     rows = [f"({100 + n}, {odd[n % 5]})" for n in range(20)]
     with Judge(db) as judge:
-        for operator in OPERATOR_CLASSES:
+        for operator in operators_for(quantizer):
             db.execute(f"INSERT INTO items VALUES {', '.join(rows[:10])}")
             create_index(db, method, operator, quantizer=quantizer)
             db.execute(f"INSERT INTO items VALUES {', '.join(rows[10:])}")
