@@ -102,7 +102,7 @@ def test_reclaimable_share_predicts_a_rebuild(db, method, copies):
 
 def test_recall_agrees_with_held_out_queries(db):
     """A poor graph on hard data, so that there is something to measure."""
-    vectors = np.random.default_rng(1).normal(size=(6300, 24)).astype(np.float32)
+    vectors = np.random.default_rng(1).normal(size=(7000, 24)).astype(np.float32)
     base, queries = vectors[:6000], vectors[6000:]
     load(db, base)
     db.execute("CREATE INDEX ann ON items USING hnsw (embedding vector_l2_ops) WITH (m = 4)")
@@ -110,7 +110,7 @@ def test_recall_agrees_with_held_out_queries(db):
     search = "SELECT id FROM items ORDER BY embedding <-> %s LIMIT 10"
     truths = [nearest("<->", base, query, 10) for query in queries]
 
-    ladder = db.execute("SELECT * FROM annpg_recall('ann', samples => 300)")
+    ladder = db.execute("SELECT * FROM annpg_recall('ann', samples => 1000)")
     assert [row[:3] for row in ladder] == [
         ("hnsw.ef_search", beam, beam == 40) for beam in (10, 20, 40, 80, 160, 320)
     ]
@@ -121,8 +121,10 @@ def test_recall_agrees_with_held_out_queries(db):
         db.execute("SET hnsw.ef_search = %s", beam)
         answers = [db.column(search, literal(query)) for query in queries]
         shares = [recall(*pair) for pair in zip(answers, truths, strict=True)]
-        assert measured == pytest.approx(np.mean(shares), abs=0.04)
-        assert margin == pytest.approx(2 * np.std(shares) / np.sqrt(300), rel=0.4)
+        # The hole that a sample leaves in the graph adds to the misses of a narrow search.
+        held_out = np.mean(shares)
+        assert held_out - max(0.02, 0.15 * (1 - held_out)) < measured < held_out + 0.02
+        assert margin == pytest.approx(2 * np.std(shares) / np.sqrt(1000), rel=0.2, abs=0.001)
         assert latency > 0
 
 
