@@ -97,6 +97,8 @@ for group; do
 		need bison command -v bison
 		need bzip2 command -v bzip2
 		need flex command -v flex
+		need pkg-config command -v pkg-config
+		need libicu-dev pkg-config --exists icu-i18n
 		;;
 	*)
 		fail "unknown package group: $group"

@@ -44,7 +44,7 @@ def cassert_postgres() -> Path:
         with tempfile.TemporaryDirectory(prefix="annpg-") as name:
             source = _fetch_source(Path(name))
             options = ["--enable-cassert", "--enable-debug", "CFLAGS=-O1"]
-            options += ["--without-icu", "--without-readline", "--without-zlib"]
+            options += ["--with-icu", "--without-readline", "--without-zlib"]
             _run(source / "configure", "--quiet", f"--prefix={prefix}", *options, cwd=source)
             # PostgreSQL generates its headers only in a make that believes it is the outermost.
             make = ["env", "-u", "MAKELEVEL", "-u", "MAKEFLAGS", "make", "-s"]
