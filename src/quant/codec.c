@@ -7,6 +7,7 @@
 
 #include "quant/bound.h"
 #include "quant/codebook.h"
+#include "quant/links.h"
 #include "quant/rotation.h"
 #include "quant/sparse.h"
 #include "simd/simd.h"
@@ -22,9 +23,8 @@
 #define LARGEST_SQUARE 1e32F
 #define SMALLEST_SQUARE 1e-32F
 
-/* Inversion would send the origin to infinity; these stop it short. */
+/* Inversion would send the origin to infinity; this stops it short. */
 #define SMALLEST_LINK_WEIGHT 1e-36F
-#define LARGEST_LINK_DISTANCE 1e37F
 
 /* In fewer, three standard errors of a binary code come near its worst case. */
 #define LEAST_BINARY_DIMS 32
@@ -208,7 +208,7 @@ link_distance(AnnMetric metric, float distance, uint16_t weight_a, uint16_t weig
 		distance *= distance;
 	else if (metric == ANN_METRIC_IP)
 		distance = (float) (distance / (link_weight_value(weight_a) * link_weight_value(weight_b)));
-	distance = distance < LARGEST_LINK_DISTANCE ? distance : LARGEST_LINK_DISTANCE;
+	distance = distance < ANN_LARGEST_LINK_DISTANCE ? distance : ANN_LARGEST_LINK_DISTANCE;
 	return distance > 0 ? distance : 0;
 }
 
