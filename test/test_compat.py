@@ -180,7 +180,7 @@ def test_own_dump_restores(empty, names, schema):
     empty.execute(f"CREATE SCHEMA IF NOT EXISTS {schema}; SET search_path = public, {schema}")
     for name in names.split():
         empty.execute(f"CREATE EXTENSION {name} SCHEMA {schema}")
-    empty.execute(TABLES + DEPENDENTS)
+    empty.execute(TABLES + DEPENDENTS + "CREATE INDEX ON items USING diskann (v, id)")
     queries = CONTENTS + SEARCHES + USES_OF_DEPENDENTS
 
     with new_database(empty.cluster) as copy:

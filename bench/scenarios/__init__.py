@@ -41,7 +41,7 @@ SCENARIOS = {
     "write": Scenario(write.measure, write.report, BOTH, ("sift", "mpnet")),
     "vacuum": Scenario(vacuum.measure, vacuum.report, BOTH, ("fashion",)),
     "recall": Scenario(recall.measure, recall.report, OURS, REAL),
-    "types": Scenario(types.measure, types.report, BOTH, ("mpnet",), rows=40_000),
+    "types": Scenario(types.measure, types.report, BOTH, ("mpnet",), rows=30_000),
     "churn": Scenario(vacuum.measure_churn, vacuum.report_churn, OURS, ("fashion",)),
     "quantizers": Scenario(quantizers.measure, quantizers.report, OURS, ("sift", "mpnet")),
     "disk": Scenario(disk.measure, disk.report, BOTH, ("mpnet",)),

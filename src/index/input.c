@@ -156,13 +156,13 @@ distance_at(PGFunction function)
 	for (int i = 0; i < lengthof(distances); i++)
 		if (distances[i].function == function)
 			return distances[i].distance;
-	return (AnnDistance){NULL};
+	return (AnnDistance){0};
 }
 
 AnnDistance
 ann_function_distance(Oid function)
 {
-	FmgrInfo info = {NULL};
+	FmgrInfo info = {0};
 
 	if (OidIsValid(function))
 		fmgr_info(function, &info);
@@ -173,7 +173,7 @@ AnnDistance
 ann_index_distance(Relation index)
 {
 	if (!OidIsValid(index_getprocid(index, 1, ANN_DISTANCE_PROC)))
-		return (AnnDistance){NULL};
+		return (AnnDistance){0};
 	return distance_at(index_getprocinfo(index, 1, ANN_DISTANCE_PROC)->fn_addr);
 }
 

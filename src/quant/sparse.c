@@ -316,7 +316,7 @@ table_add(Table *table, int index, uint16_t bucket, float value)
 static inline Overlap
 table_overlap(AnnMetric metric, const Table *table, const Code *code)
 {
-	uint8_t hits[CODE_ENTRIES];
+	uint8_t hits[CODE_ENTRIES] = {0};
 	int count = entries_of(code);
 	int nhits = 0;
 	Overlap overlap = {0};
