@@ -19,8 +19,13 @@
 #include "storage/load.h"
 #include "utils/memutils.h"
 
-/* A larger batch reads fewer cells for each node, but its pools leave the CPU's cache. */
-#define MAX_BATCH 32768
+/*
+ * A larger batch reads fewer cells for each node, but its pools leave the CPU's
+ * cache.  The more cells a layer has, the more the reading counts.
+ */
+#define USUAL_BATCH 32768
+#define MAX_BATCH 131072
+#define BATCHES_WANTED 32
 
 #define MIN_RANGE 2048
 
@@ -125,9 +130,10 @@ count_batches(const Linker *linker)
 	uint32 team_size = linker->build->team->size;
 	uint64 largest = linker->working_memory / BUFFER_SHARE * (BUFFER_SHARE - 1) /
 					 ann_bulk_search_space(&linker->plan);
+	uint32 wanted = Max(USUAL_BATCH, Min(MAX_BATCH, linker->members / BATCHES_WANTED));
 	uint64 rounds;
 
-	largest = Min(largest, Min(MAX_BATCH, ann_code_cache_home_size(linker->cache)));
+	largest = Min(largest, Min(wanted, ann_code_cache_home_size(linker->cache)));
 	rounds = (linker->members - 1) / (largest * team_size) + 1;
 	return Min(rounds * team_size, linker->members);
 }
@@ -241,18 +247,20 @@ run_step(Linker *linker, void (*step)(Linker *linker))
 }
 
 /*
- * The cache gets half if that holds every code.  If not, a large batch saves more
- * than a large cache does, so the cache gets what a batch needs to be at home.
+ * The cache holds every code if that leaves half, or enough for the usual batch.
+ * If not, a large batch saves more than a large cache does, so the cache gets what
+ * a batch needs to be at home.
  */
 static size_t
 cache_memory(const Linker *linker)
 {
 	size_t memory = linker->build->team->memory;
 	size_t slot = linker->build->store->codec.code_size + sizeof(AnnNodeId);
+	size_t space = ann_bulk_search_space(&linker->plan);
 
-	if ((uint64) slot * linker->members <= memory / 2)
+	if ((uint64) slot * linker->members <= memory - Min(memory / 2, 2 * space * USUAL_BATCH))
 		return slot * linker->members;
-	return memory / (2 * slot + ann_bulk_search_space(&linker->plan)) * 2 * slot;
+	return memory / (2 * slot + space) * 2 * slot;
 }
 
 static void

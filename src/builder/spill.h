@@ -27,10 +27,10 @@ extern AnnSpill *ann_spill_create(AnnTeam *team, const char *name, AnnSpillScope
 								  size_t record_size, uint32 buckets, size_t memory);
 
 /* Returns room for one record, valid until the next call. */
-extern void *ann_spill_add(AnnSpill *spill, uint32 bucket);
+extern void *ann_spill_add(AnnSpill *spill, uint32 number);
 
 /* Writes a bucket's buffer out, and frees it. */
-extern void ann_spill_flush(AnnSpill *spill, uint32 bucket);
+extern void ann_spill_flush(AnnSpill *spill, uint32 number);
 extern void ann_spill_finish(AnnSpill *spill);
 extern void ann_spill_read(AnnSpill *spill, uint32 bucket, AnnSpillVisitor visitor, void *arg);
 
