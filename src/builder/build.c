@@ -7,7 +7,7 @@
 #include "builder/build.h"
 #include "builder/phases.h"
 #include "index/reach.h"
-#include "index/tuple.h"
+#include "index/shape.h"
 #include "pgstat.h"
 #include "storage/load.h"
 #include "utils/memutils.h"

@@ -12,7 +12,7 @@
 
 #include "builder/cache.h"
 #include "builder/tree.h"
-#include "index/tuple.h"
+#include "index/options.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 #include "storage/links.h"
@@ -272,7 +272,7 @@ link_layer(AnnBuild *build, int layer, uint32 members)
 	Linker linker = {.build = build, .layer = layer, .members = members};
 
 	linker.plan = ann_bulk_search_plan(layer, ann_layer_degree(build->store, layer),
-									   ann_index_ef_construction(build->team->index));
+									   ann_index_options(build->team->index).ef_construction);
 	linker.cache = ann_code_cache_create(build->store, layer, cache_memory(&linker));
 	linker.working_memory = build->team->memory - cache_memory(&linker);
 	linker.rule =

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "index/options.h"
 #include "index/am.h"
 #include "index/codebook.h"
 #include "index/encode.h"
@@ -93,7 +94,7 @@ link_node(AnnStore *store, AnnGraph *graph, AnnNodeId entry, AnnNodeId node, Nea
 		if (layer == 0)
 			nearest = bottom;
 		else if (entry != ANN_NO_NODE && layer <= ann_node_level(entry))
-			nearest = find_nearest(&search, layer, ann_index_ef_construction(store->rel));
+			nearest = find_nearest(&search, layer, ann_index_options(store->rel).ef_construction);
 		ann_choose_neighbours(store, layer, node, nearest.nodes,
 							  keep_linkable(store, layer, node, nearest), 0, &links[layer]);
 		ann_links_write(store, layer, node, NULL, &links[layer]);
@@ -125,7 +126,7 @@ insert_point(AnnStore *store, const AnnTuple *tuple)
 		if (node != ANN_NO_NODE)
 			return node;
 
-		nearest = find_nearest(&search, 0, ann_index_ef_construction(store->rel));
+		nearest = find_nearest(&search, 0, ann_index_options(store->rel).ef_construction);
 		node = join_twin(store, tuple, nearest, 2);
 		if (node != ANN_NO_NODE)
 			return node;

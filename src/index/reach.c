@@ -10,9 +10,9 @@
 
 #include "commands/vacuum.h"
 #include "compat.h"
+#include "index/options.h"
 #include "index/neighbours.h"
 #include "index/reach.h"
-#include "index/tuple.h"
 #include "miscadmin.h"
 #include "storage/graph.h"
 #include "storage/links.h"
@@ -110,7 +110,7 @@ attach_to(AnnStore *store, AnnNodeId node, const AnnNodeId *nearest, int count)
 void
 ann_attach_node(AnnStore *store, AnnNodeId node, const AnnNodeSet *reached)
 {
-	int width = ann_index_ef_construction(store->rel);
+	int width = ann_index_options(store->rel).ef_construction;
 	AnnNodeId *nearest = palloc((width + 1) * sizeof(AnnNodeId));
 
 	for (;;)

@@ -1,6 +1,6 @@
 /*
  * tuple.h
- *	  From an index's definition and a heap row's values to what the store holds.
+ *	  From a heap row's values to what the store holds.
  */
 #ifndef ANN_TUPLE_H
 #define ANN_TUPLE_H
@@ -16,12 +16,6 @@ typedef struct AnnTuple
 	uint64 hash;    /* of the vector as it is in the heap; equal for twins */
 	float *point;
 } AnnTuple;
-
-/* Raises an error if the definition cannot work. */
-extern void ann_index_shape(Relation index, AnnShape *shape);
-
-/* How many candidates a node's edges are chosen from. */
-extern int ann_index_ef_construction(Relation index);
 
 /* "point" holds codec.dims floats, and means nothing unless the result is ANN_POINT_ORDINARY. */
 extern AnnPointKind ann_value_point(const AnnStore *store, const AnnValue *value, float *point);
