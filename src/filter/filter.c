@@ -179,7 +179,7 @@ ann_filter_init(AnnFilter *filter, AnnStore *store, ScanKey keys, int nkeys)
 {
 	const AnnCounters *counters = &store->meta.counters;
 
-	*filter = (AnnFilter){.nodes = {test_nodes}, .store = store};
+	*filter = (AnnFilter){.nodes = {.test = test_nodes}, .store = store};
 	if (nkeys > 0)
 		check_columns(store);
 	for (int i = 0; i < nkeys; i++)

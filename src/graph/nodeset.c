@@ -97,8 +97,9 @@ ann_nodeset_list(const AnnNodeSet *set, AnnNodeId *cursor, AnnNodeId end, AnnNod
 	{
 		const uint64 *word = ann_nodeset_word(set, node);
 		uint64 rest = word ? *word >> (node % 64) : 0;
+		bool sparse = (node - *cursor) / 256 > (uint32) count;
 
-		if (word != NULL && room - count > 64 && (node | 63) < end)
+		if (!sparse && word != NULL && room - count > 64 && (node | 63) < end)
 		{
 			count += list_word(rest, node, nodes + count);
 			node = (node | 63) + 1;

@@ -155,7 +155,7 @@ take_passing(AnnSearch *search, const AnnNodeId *nodes, int count, uint8 *passes
 	{
 		passes[i] |= ann_search_is_stone(search, nodes[i]);
 		passing[npassing] = nodes[i];
-		npassing += passes[i];
+		npassing += passes[i] ? 1 : 0;
 	}
 	for (int i = 0; i < npassing; i++)
 	{

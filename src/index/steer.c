@@ -168,7 +168,7 @@ choose(const AnnSteering *steering)
 	/* Before much is spent on the strength of an estimate, see whether the nearest rows do. */
 	if (steering->strategy == ANN_STRATEGY_AUTO && !filtered && situation->row_share < 1 &&
 		ann_walk_time(situation, MAX_GROWTH * situation->wanted) < TRIAL_SHARE * choice.time)
-		return (AnnChoice){ANN_STRATEGY_WALK, NULL, choice.time};
+		return (AnnChoice){ANN_STRATEGY_WALK, NULL, TRIAL_SHARE * choice.time};
 	return choice;
 }
 
@@ -185,9 +185,9 @@ should_approach(const AnnSteering *steering, AnnChoice choice)
 		   ann_approach_time(situation) < TRIAL_SHARE * choice.time;
 }
 
-/* How many nodes a walk may score before anything else would have been quicker. */
+/* How many nodes a walk may score: those expected, and then as many as the alternative is worth. */
 static uint32
-walk_budget(const AnnSteering *steering, AnnStrategy strategy)
+walk_budget(const AnnSteering *steering, double expected_time)
 {
 	AnnSituation otherwise = steering->situation;
 	double budget = 4 * 1024.0 * work_mem / BYTES_PER_SCORED;
@@ -195,17 +195,18 @@ walk_budget(const AnnSteering *steering, AnnStrategy strategy)
 	if (ann_forced_strategy == ANN_STRATEGY_AUTO)
 	{
 		otherwise.may_walk = false;
-		budget = Min(budget, ann_choose_strategy(&otherwise).time / ann_visit_time(&otherwise));
+		budget = Min(budget, (expected_time + ann_choose_strategy(&otherwise).time) /
+								 ann_visit_time(&otherwise));
 	}
 	return (uint32) Min(budget, PG_INT32_MAX);
 }
 
-/* Returns false, having ruled walks out, if it fails. */
+/* Returns false, having ruled out both kinds of walk, if it fails. */
 static bool
-walk(AnnSteering *steering, AnnStrategy strategy, uint64 used, uint64 missing)
+walk(AnnSteering *steering, AnnChoice choice, uint64 used, uint64 missing)
 {
 	AnnSituation *situation = &steering->situation;
-	bool two_hop = strategy == ANN_STRATEGY_ACORN;
+	bool two_hop = choice.strategy == ANN_STRATEGY_ACORN;
 	double rank = (double) used + (double) missing / situation->row_share;
 	bool reached;
 
@@ -217,15 +218,12 @@ walk(AnnSteering *steering, AnnStrategy strategy, uint64 used, uint64 missing)
 	rank = Min(ceil(rank), PG_INT32_MAX);
 
 	reached = ann_candidates_walk(steering->candidates, two_hop, ann_stone_share(situation),
-								  (uint32) rank, walk_budget(steering, strategy));
+								  (uint32) rank, walk_budget(steering, choice.time));
 	*(two_hop ? &situation->hopped : &situation->walked) = steering->candidates->search->nscored;
 	if (reached)
 		steering->vouched = (uint64) rank;
 	else
-	{
-		/* What has starved or worn out one kind of walk would do the same to the other. */
 		situation->may_walk = false;
-	}
 	return reached;
 }
 
@@ -283,7 +281,7 @@ ann_steer(AnnSteering *steering, uint64 found, uint64 wanted)
 		}
 
 		steering->strategy = choice.strategy;
-		if (walk(steering, choice.strategy, used, wanted - found))
+		if (walk(steering, choice, used, wanted - found))
 			return;
 	}
 }
