@@ -51,14 +51,22 @@ def quoted(values):
     return [f"'{value}'" for value in values]
 
 
+def create_collations(db):
+    if not db.value("SELECT count(*) FROM pg_collation WHERE collname = 'en-x-icu'"):
+        pytest.skip("the server was built without ICU")
+    options = "provider = icu, locale = 'und-u-ks-level2', deterministic = off"
+    db.execute(f"CREATE COLLATION caseless ({options})")
+
+
 def create_keyed(db, method, type, values):
     """Half of the rows are there at the build. Some share a vector, and some have none."""
     db.execute("""
         CREATE TYPE mood AS ENUM ('glum', 'merry');
         ALTER TYPE mood ADD VALUE 'calm' BEFORE 'merry';
         CREATE DOMAIN counter AS int CHECK (VALUE > 0);
-        CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = off);
     """)
+    if "COLLATE" in type:
+        create_collations(db)
     cases = " ".join(f"WHEN {n} THEN {value}::{type}" for n, value in enumerate(quoted(values)))
     key = f"CASE id % {len(values) + 1} {cases} END"
     query, *_ = create_items(db, ROWS, [(f"key {type}", key)])
@@ -147,6 +155,7 @@ def test_equality_of_long_values_is_selective(db, method):
 
 
 def test_another_collation_is_left_to_the_heap(db, method):
+    create_collations(db)
     query = create_keyed(db, method, "text", SHORT_TEXTS)
     with Judge(db) as judge:
         for where in ["key = 'a' COLLATE caseless", "key < 'B' COLLATE \"en-x-icu\""]:

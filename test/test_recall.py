@@ -5,7 +5,7 @@ import pytest
 from exact import MODES, OPERATOR_CLASSES, TARGET_RECALL, create_index, settings
 from helpers import clustered_vectors, literal, nearest, recall
 
-ROWS = 4000
+ROWS = 3000
 QUERIES = 100
 LIMITS = (1, 10, 100, 1000)
 
@@ -29,7 +29,7 @@ def test_default_recall(db, method, operator, dimensions, filled_by):
     db.execute(f"CREATE UNLOGGED TABLE items (id int, embedding vector({dimensions}))")
     if filled_by == "build":
         db.copy_vectors("items", vectors)
-    create_index(db, method, operator, quantizer="auto")
+    create_index(db, method, operator, ["(id % 20)"], quantizer="auto")
     if filled_by == "insert":
         db.copy_vectors("items", vectors)
 
@@ -45,3 +45,11 @@ def test_default_recall(db, method, operator, dimensions, filled_by):
                     recall(ids, truth[:k]) for ids, truth in zip(answers, truths, strict=False)
                 ]
                 assert np.mean(shares) >= TARGET_RECALL, f"{mode}, k = {k}"
+
+    sql = sql.replace("ORDER BY", "WHERE id %% 20 = 0 ORDER BY")
+    truths = [[20 * n for n in nearest(operator, vectors[::20], query, 10)] for query in queries]
+    for mode in ("walk", "acorn"):
+        with settings(db, MODES[mode]):
+            answers = [db.value(sql, literal(query), 10) for query in queries[:40]]
+        shares = [recall(ids, truth) for ids, truth in zip(answers, truths, strict=False)]
+        assert np.mean(shares) >= TARGET_RECALL, f"{mode}, filtered"

@@ -237,7 +237,7 @@ def test_no_walk_where_a_missed_row_would_change_another(db, queries):
         f"SELECT id, count(*) OVER () FROM ({cosine_sql(queries[0])}) s LIMIT 5",
     ]:
         with settings(db, WALK):
-            assert {scan["Strategy"] for scan in ann_scans(db, sql)} <= {"exhaustive"}, sql
+            assert {scan["Strategy"] for scan in ann_scans(db, sql)} == {"exhaustive"}, sql
             assert db.execute(sql) == exact_rows(db, sql)
 
 
