@@ -79,7 +79,7 @@ def load(cursor: Cursor) -> None:
     show_and_run(cursor, "CREATE EXTENSION annpg")
     show_and_run(cursor, "CREATE TABLE images (id integer, label text, embedding vector(784))")
     show_and_run(cursor, "COPY images FROM STDIN (FORMAT binary)", binary_copy_data(images, labels))
-    show_and_run(cursor, "CREATE INDEX ON images USING hnsw (embedding vector_l2_ops)")
+    show_and_run(cursor, "CREATE INDEX ON images USING hnsw (embedding vector_l2_ops, label)")
     show_and_run(cursor, "VACUUM ANALYZE images")
 
 
