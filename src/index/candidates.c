@@ -28,6 +28,10 @@
 /* From a query far from all the data, every node is about equally far.  This ends its walk. */
 #define DEFAULT_MAX_STRETCHED 2000
 
+/* A larger graph has more places to get stuck in, so past this size the effort grows with it. */
+#define LARGE_GRAPH_NODES 500000.0f
+#define LARGE_GRAPH_POWER 0.2f
+
 /* Nodes that an exhaustive search lists and scores together. */
 #define EXHAUSTIVE_BATCH 1024
 
@@ -44,10 +48,14 @@ leave_out(const AnnStore *store, AnnNodeSet *seen)
 void
 ann_candidates_init(AnnCandidates *candidates, AnnFilter *filter, const float *point, float radius)
 {
+	float size = Max((float) filter->store->meta.counters.nodes / LARGE_GRAPH_NODES, 1);
+	float effort = ann_index_effort(filter->store->rel) * powf(size, LARGE_GRAPH_POWER);
+
 	*candidates = (AnnCandidates){.store = filter->store,
 								  .filter = filter,
 								  .point = point,
 								  .entry = filter->store->meta.counters.entry,
+								  .effort = effort,
 								  .beyond = -INFINITY,
 								  .radius = radius};
 	ann_nodeset_init(&candidates->taken, filter->store->meta.counters.nodes);
@@ -168,7 +176,7 @@ slack_for(float effort, uint32 width, const AnnShape *shape)
 static AnnSearchOutcome
 run_walk(AnnCandidates *candidates, AnnSearch *search, uint32 rank, uint32 max_scored)
 {
-	float effort = ann_index_effort(candidates->store->rel);
+	float effort = candidates->effort;
 	AnnSearchGoal goal = ann_beam(Max(rank, (uint32) (DEFAULT_WIDTH * effort)));
 	AnnSearchOutcome outcome;
 

@@ -20,6 +20,7 @@ typedef struct AnnCandidates
 	bool complete; /* there is no such node */
 
 	AnnNodeId entry;   /* as of the start: by the first walk, VACUUM may have left none */
+	float effort;      /* of a walk; 1 by default */
 	AnnSearch *search; /* once a walk has begun */
 
 	/* An exhaustive search queues the nearest nodes, and sorts the rest if they are needed. */

@@ -46,7 +46,7 @@ ann_steer_init(AnnSteering *steering, const AnnScanRequest *request, AnnCandidat
 	situation->code_pages = ann_array_pages(&store->codes, store->meta.counters.nodes);
 	situation->steering_size =
 		ann_store_steers(store) ? store->steering_codec.code_size : store->codec.code_size;
-	situation->effort = ann_index_effort(store->rel);
+	situation->effort = candidates->effort;
 	situation->expected_share = Max(request->expected_share, 1 / situation->nodes);
 	situation->qual_time = request->qual_time;
 	situation->node_share = 1;
