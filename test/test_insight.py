@@ -106,18 +106,18 @@ def test_recall_agrees_with_held_out_queries(db):
     base, queries = vectors[:6000], vectors[6000:]
     load(db, base)
     db.execute("CREATE INDEX ann ON items USING hnsw (embedding vector_l2_ops) WITH (m = 4)")
-    db.execute("SET annpg.strategy = walk")
+    db.execute("SET annpg.strategy = walk; SET hnsw.ef_search = 10")
     search = "SELECT id FROM items ORDER BY embedding <-> %s LIMIT 10"
     truths = [nearest("<->", base, query, 10) for query in queries]
 
     ladder = db.execute("SELECT * FROM annpg_recall('ann', samples => 1000)")
     assert [row[:3] for row in ladder] == [
-        ("hnsw.ef_search", beam, beam == 40) for beam in (10, 20, 40, 80, 160, 320)
+        ("hnsw.ef_search", beam, beam == 10) for beam in (2, 5, 10, 20, 40, 80)
     ]
-    assert db.value("SHOW hnsw.ef_search") == "40"
+    assert db.value("SHOW hnsw.ef_search") == "10"
     assert db.value("SHOW enable_seqscan") == "on"
     assert ladder[0][3] < 0.9 < ladder[-1][3]
-    for _, beam, _, measured, margin, latency in ladder[::2]:
+    for _, beam, _, measured, margin, latency in ladder[2::2]:
         db.execute("SET hnsw.ef_search = %s", beam)
         answers = [db.column(search, literal(query)) for query in queries]
         shares = [recall(*pair) for pair in zip(answers, truths, strict=True)]

@@ -9,8 +9,9 @@ from helpers import Session, clustered_vectors, distances, literal, nearest, rec
 from examples.scale_out.__main__ import set_up
 from scripts.cluster import wait_until
 
-VECTORS = clustered_vectors(8040, 32)
-BASE, QUERIES = VECTORS[:8000], VECTORS[8000:]
+# Enough that a shard finds a walk cheaper than scoring every code.
+VECTORS = clustered_vectors(40_020, 32)
+BASE, QUERIES = VECTORS[:40_000], VECTORS[40_000:]
 SEARCH = "SELECT id FROM items ORDER BY embedding <-> %s LIMIT 10"
 
 
@@ -32,9 +33,12 @@ def sharded(installation):
         db = stack.enter_context(Session(coordinator))
         db.execute("CREATE TABLE source (id int, embedding vector(32))")
         db.copy_vectors("source", BASE)
+        index = shards[0].psql("SELECT pg_get_indexdef('items_ann'::regclass)")
+        for shard in shards:
+            shard.psql("DROP INDEX items_ann")  # a build is quicker than inserts
         db.execute("INSERT INTO items SELECT id, id % 10, embedding FROM source; ANALYZE items")
         for shard in shards:
-            shard.psql("ANALYZE items")
+            shard.psql(f"{index}; ANALYZE items")
         yield db, shards
         for server in (coordinator, *shards):
             server.check_log()
@@ -103,7 +107,7 @@ def test_subscriber_keeps_an_index_of_its_own(new_server, binary, identity):
         wait_until(lambda: db.value("SELECT count(*) FROM items") == 1000, "the first copy")
 
         expected = BASE[:1400].copy()
-        expected[:40] = QUERIES
+        expected[: len(QUERIES)] = QUERIES
         source.copy_vectors("items", BASE[1000:1500], first_id=1000)
         for id, vector in enumerate(QUERIES):
             source.execute("UPDATE items SET embedding = %s WHERE id = %s", literal(vector), id)
