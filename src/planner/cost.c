@@ -34,8 +34,9 @@
 #define USUAL_SIZE 1024
 
 #define INDEX_START_TIME 4000.0
-#define INDEX_TID_TIME 20.0  /* to read a TID from one index and find its node */
+#define INDEX_TID_TIME 15.0  /* to read a TID from one index and find its node */
 #define BITMAP_TID_TIME 60.0 /* the same through a bitmap, which hashes and sorts it */
+#define MAP_PAGE_TIME 90.0   /* to read a page of the map from TIDs to nodes */
 #define HEAP_PAGE_TIME 300.0
 #define HEAP_ROW_TIME 35.0
 
@@ -139,7 +140,12 @@ ann_cost_sources(IndexOptInfo *index, Path *bitmap, AnnPlan *plan)
 	listing->share = Max(share, plan->expected_share);
 	listing->start_time = INDEX_START_TIME;
 	if (IsA(bitmap, IndexPath) && ((IndexPath *) bitmap)->indexinfo->amhasgettuple)
-		listing->row_time = INDEX_TID_TIME;
+	{
+		/* The larger the table, the fewer TIDs of a batch share a page of the map. */
+		double map_pages = (double) rel->pages / ANN_TIDMAP_BLOCKS;
+
+		listing->row_time = INDEX_TID_TIME + MAP_PAGE_TIME * Min(map_pages / ANN_TID_BATCH, 1);
+	}
 	else
 	{
 		/* The planner's cost is for pages on disk, but it alone knows what an AND reads. */
