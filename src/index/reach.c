@@ -75,7 +75,7 @@ search_near(AnnStore *store, AnnNodeId entry, AnnNodeId node, const AnnNodeSet *
 {
 	AnnCodeHeader *code = palloc(store->codec.code_size);
 	float *point = palloc(store->codec.dims * sizeof(float));
-	SetFilter filter = {{test_membership}, reached};
+	SetFilter filter = {.filter = {.test = test_membership}, .set = reached};
 	AnnSearch search;
 
 	ann_code_read(store, node, code);
@@ -157,7 +157,7 @@ find_lost_nodes(AnnStore *store, const AnnNodeSet *wanted, bool attach)
 	MemoryContext node_context =
 		AllocSetContextCreate(context, "annpg lost node", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
-	Reach reach = {store};
+	Reach reach = {.store = store};
 	uint32 lost = 0;
 	uint32 nodes;
 
