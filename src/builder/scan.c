@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "builder/phases.h"
+#include "index/toast.h"
 #include "index/tuple.h"
 #include "utils/memutils.h"
 
@@ -17,6 +18,7 @@ typedef struct Scanner
 {
 	AnnBuild *build;
 	MemoryContext row_context;
+	AnnToastReader toast;
 	AnnRecordSet sample;
 	uint64 rows;
 	BlockNumber heap_end;
@@ -36,6 +38,8 @@ take_row(Relation index, ItemPointer tid, Datum *values, bool *isnull, bool aliv
 	MemoryContext caller = MemoryContextSwitchTo(state->row_context);
 	AnnTuple tuple;
 
+	if (!isnull[0])
+		values[0] = ann_toast_fetch(&state->toast, values[0]);
 	ann_tuple_form(build->store, tid, values, isnull, &tuple);
 	MemoryContextSwitchTo(caller);
 
@@ -73,7 +77,9 @@ ann_build_scan(AnnBuild *build)
 		AllocSetContextCreate(CurrentMemoryContext, "annpg build row", ALLOCSET_DEFAULT_SIZES);
 	ann_build_init_sample(build, &state.sample);
 
+	ann_toast_begin(&state.toast, build->team->heap);
 	ann_team_scan(build->team, take_row, &state);
+	ann_toast_end(&state.toast);
 
 	for (uint32 i = 0; i < state.sample.count; i++)
 		memcpy(ann_spill_add(build->sample, 0), ann_record_set_at(&state.sample, i), format->size);
