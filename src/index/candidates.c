@@ -161,11 +161,15 @@ static float
 slack_for(float effort, uint32 width, const AnnShape *shape)
 {
 	float slack = DEFAULT_SLACK * log1pf(DEFAULT_WIDTH * effort) / log1pf(DEFAULT_WIDTH) *
-				  cbrtf((float) DEFAULT_WIDTH / (float) Max(width, DEFAULT_WIDTH));
+				  sqrtf((float) DEFAULT_WIDTH / (float) Max(width, DEFAULT_WIDTH));
 
-	/* The keys of the other metrics are squares, and L1 grows like one between sparse vectors. */
-	return shape->metric == ANN_METRIC_L1 && shape->input != ANN_INPUT_SPARSEVEC ? slack / 2
-																				 : slack;
+	/* That is for a key that is a square, as L1 in effect is between sparse vectors. */
+	if (shape->metric == ANN_METRIC_JACCARD)
+		return slack / 3;
+	if (shape->metric == ANN_METRIC_HAMMING ||
+		(shape->metric == ANN_METRIC_L1 && shape->input != ANN_INPUT_SPARSEVEC))
+		return slack / 2;
+	return slack;
 }
 
 /*
