@@ -133,19 +133,19 @@ ann_halfvec_mul(PG_FUNCTION_ARGS)
 static double
 norm_of(const float *x, int n)
 {
-	double sums[4] = {0};
+	double sums[8] = {0};
+	double total = 0;
 
-	/* Four sums, so that an addition need not wait for the one before. */
-	for (; n >= 4; n -= 4, x += 4)
-	{
-		sums[0] += (double) x[0] * x[0];
-		sums[1] += (double) x[1] * x[1];
-		sums[2] += (double) x[2] * x[2];
-		sums[3] += (double) x[3] * x[3];
-	}
+	/* Several sums, so that an addition need not wait for the one before. */
+	for (; n >= 8; n -= 8, x += 8)
+#pragma GCC unroll 8
+		for (int i = 0; i < 8; i++)
+			sums[i] += (double) x[i] * x[i];
 	for (; n > 0; n--, x++)
-		sums[0] += (double) x[0] * x[0];
-	return sqrt((sums[0] + sums[1]) + (sums[2] + sums[3]));
+		total += (double) x[0] * x[0];
+	for (int i = 0; i < 4; i++)
+		total += sums[i] + sums[i + 4];
+	return sqrt(total);
 }
 
 /* "result" may be "x" itself.  A zero vector stays zero. */
