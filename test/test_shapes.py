@@ -236,8 +236,11 @@ def test_no_walk_where_a_missed_row_would_change_another(db, queries):
         f"SELECT count(*) FROM ({cosine_sql(queries[0])}) s LIMIT 5",
         f"SELECT id, count(*) OVER () FROM ({cosine_sql(queries[0])}) s LIMIT 5",
     ]:
+        # From 16 on, a column that a join may make NULL is not the table's own to the planner.
+        offered = " JOIN " not in sql or db.connection.server_version < 160000
         with settings(db, WALK):
-            assert {scan["Strategy"] for scan in ann_scans(db, sql)} == {"exhaustive"}, sql
+            strategies = {scan["Strategy"] for scan in ann_scans(db, sql)}
+            assert strategies == ({"exhaustive"} if offered else set()), sql
             assert db.execute(sql) == exact_rows(db, sql)
 
 
