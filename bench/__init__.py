@@ -1,1 +1,1 @@
-"""Benchmarks of annpg beside pgvector; see docs/benchmarks.md."""
+"""Benchmarks of annpg beside pgvector; see docs/benchmarking.md."""

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Usage: run.sh [OPTION...]
 #
-# Installs what the benchmarks need and runs them. See docs/benchmarks.md.
+# Installs what the benchmarks need and runs them. See docs/benchmarking.md.
 set -eu
 cd "$(dirname "$0")/.."
 
