@@ -32,7 +32,9 @@ class Job(NamedTuple):
 
 
 def _parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="make bench ARGS=", description="See docs/benchmarking.md.")
+    parser = argparse.ArgumentParser(
+        prog="make bench ARGS=", description="See docs/benchmarking.md."
+    )
     parser.add_argument("--scenario", nargs="+", choices=SCENARIOS)
     parser.add_argument("--data", nargs="+", choices=datasets.ROWS)
     parser.add_argument(
