@@ -37,7 +37,7 @@ static void
 mean_of(const AnnStore *store, const float *const *points, const uint32 *numbers, int count,
 		float *mean)
 {
-	AnnPoints numbered = {store->codec.dims, get_point, (void *) points};
+	AnnPoints numbered = {.dims = store->codec.dims, .get = get_point, .arg = (void *) points};
 
 	ann_points_mean(&numbered, numbers, count, mean);
 }

@@ -243,7 +243,9 @@ cluster_region(Clusterer *clusterer, AnnBranch *region)
 	region->first_child = ann_tree_reserve(build, region->children);
 	for (int i = 0; i < list_length(sizes); i++)
 	{
-		AnnBranch cell = {ANN_BRANCH_CELL, clusterer->nodes, list_nth_int(sizes, i)};
+		AnnBranch cell = {.kind = ANN_BRANCH_CELL,
+						  .first_node = clusterer->nodes,
+						  .nodes = list_nth_int(sizes, i)};
 
 		ann_points_mean(&points, members, (int) cell.nodes, centroid);
 		ann_tree_write(build, region->first_child + i, clusterer->partition, &cell, centroid);

@@ -91,7 +91,7 @@ get_link_point(void *arg, uint32 number, float *scratch)
 AnnPoints
 ann_link_points(AnnPointRecords *records)
 {
-	return (AnnPoints){records->codec->dims, get_link_point, records};
+	return (AnnPoints){.dims = records->codec->dims, .get = get_link_point, .arg = records};
 }
 
 void

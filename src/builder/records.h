@@ -84,7 +84,7 @@ extern void ann_record_set_init(AnnRecordSet *set, const AnnStore *store, uint32
 extern void ann_record_set_clear(AnnRecordSet *set);
 
 /* An AnnSpillVisitor. */
-extern void ann_record_set_add(void *set, const char *records, int count);
+extern void ann_record_set_add(void *arg, const char *records, int count);
 
 /* The place of the record that has the same vector, or -1. */
 extern int ann_record_set_find(const AnnRecordSet *set, const AnnRecord *record);

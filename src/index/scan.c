@@ -149,7 +149,7 @@ defer_twins(AnnScan *scan, const AnnTwins *twins, const AnnPendingRow *order)
 static void
 open_node(AnnScan *scan, AnnNodeId node)
 {
-	AnnTwins twins = {.cursor = {node}};
+	AnnTwins twins = {.cursor = {.node = node}};
 	AnnPendingRow *row = next_twin(scan, &twins);
 
 	if (row == NULL)
@@ -226,7 +226,7 @@ spill(AnnScan *scan)
 
 	ann_steer_to_end(&scan->steering);
 	while ((node = ann_candidates_take(&scan->candidates)) != ANN_NO_NODE)
-		spill_twins(scan, &(AnnTwins){.cursor = {node}});
+		spill_twins(scan, &(AnnTwins){.cursor = {.node = node}});
 	ann_pending_sort(&scan->pending);
 }
 
@@ -255,17 +255,23 @@ steer(AnnScan *scan, uint64 size)
 	take_back_batch(scan);
 }
 
-static AnnNodeId
-take_candidate(AnnScan *scan, uint64 size)
+static void
+open_next_node(AnnScan *scan, uint64 size)
 {
 	int64 missing = scan->request.limit - (int64) scan->returned - list_length(scan->batch);
 	double wanted = missing > 0 ? (double) missing : (double) size;
+	AnnNodeId node;
 
 	if (scan->read_ahead == 0)
 		scan->read_ahead = ann_read_ahead(scan->request.reader, &scan->candidates, wanted,
 										  scan->steering.situation.row_share);
 	scan->read_ahead--;
-	return ann_candidates_take(&scan->candidates);
+
+	node = ann_candidates_take(&scan->candidates);
+	if (node != ANN_NO_NODE)
+		open_node(scan, node);
+	else if (!scan->candidates.complete)
+		steer(scan, size);
 }
 
 /* Gather the next "size" rows, or as many as are left. */
@@ -281,7 +287,6 @@ gather(AnnScan *scan, uint64 size)
 		AnnPendingRow *first = ann_pending_first(&scan->pending);
 		float floor = 0;
 		bool more = ann_candidates_floor(&scan->candidates, &floor);
-		AnnNodeId node;
 
 		CHECK_FOR_INTERRUPTS();
 		if (more && used >= steering->vouched)
@@ -303,10 +308,8 @@ gather(AnnScan *scan, uint64 size)
 			scan->ended = true;
 			return;
 		}
-		else if ((node = take_candidate(scan, size)) != ANN_NO_NODE)
-			open_node(scan, node);
-		else if (!scan->candidates.complete)
-			steer(scan, size);
+		else
+			open_next_node(scan, size);
 	}
 }
 
@@ -357,7 +360,7 @@ static void
 defer_list(AnnScan *scan, AnnNodeId list)
 {
 	const AnnScanRequest *request = &scan->request;
-	AnnTwins twins = {.cursor = {list}};
+	AnnTwins twins = {.cursor = {.node = list}};
 	AnnPendingRow order = {.tier = ANN_TIER_UNKNOWN};
 
 	if (list == ANN_LIST_NULL && !isinf(request->radius))

@@ -142,7 +142,8 @@ ann_cost_sources(IndexOptInfo *index, Path *bitmap, AnnPlan *plan)
 	if (IsA(bitmap, IndexPath) && ((IndexPath *) bitmap)->indexinfo->amhasgettuple)
 	{
 		/* The larger the table, the fewer TIDs of a batch share a page of the map. */
-		double map_pages = (double) rel->pages / ANN_TIDMAP_BLOCKS;
+		size_t tile_blocks = ANN_TIDMAP_BLOCKS;
+		double map_pages = rel->pages / (double) tile_blocks;
 
 		listing->row_time = INDEX_TID_TIME + MAP_PAGE_TIME * Min(map_pages / ANN_TID_BATCH, 1);
 	}

@@ -104,8 +104,13 @@ ann_strip_monotonic(Node *node, bool *reversed)
 	{
 		List *arguments;
 		Oid function = called_function(node, &arguments);
-		Node *left = arguments != NIL ? linitial(arguments) : NULL;
-		Node *right = arguments != NIL ? llast(arguments) : NULL;
+		Node *left;
+		Node *right;
+
+		if (arguments == NIL)
+			return node;
+		left = linitial(arguments);
+		right = llast(arguments);
 
 		if (function == F_FLOAT8UM)
 		{

@@ -43,8 +43,8 @@ extern const AnnValue *ann_evaluate_query(AnnScanState *state);
 extern void ann_evaluate_request(AnnScanState *state, AnnScanRequest *request);
 
 /* sources.c */
-extern void ann_list_from_indexes(void *state, AnnTidSink *sink);
-extern void ann_list_from_heap(void *state, AnnTidSink *sink);
+extern void ann_list_from_indexes(void *arg, AnnTidSink *sink);
+extern void ann_list_from_heap(void *arg, AnnTidSink *sink);
 
 /* explain.c */
 extern void ann_explain_scan(CustomScanState *node, List *ancestors, ExplainState *es);
