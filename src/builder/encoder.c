@@ -23,8 +23,6 @@
 #define REVIEW_INTERVAL 32
 
 /* Centres are rationed as they are for inserts, for which some are left. */
-#define FREE_CENTRES 16
-#define POINTS_PER_CENTRE 500
 #define SHARE_OF_LIMIT 0.875
 
 static const float *
@@ -58,8 +56,8 @@ ann_encoder_start_index(AnnStore *store, const float *const *points, int count)
 void
 ann_encoder_init(AnnEncoder *encoder, AnnStore *store, double points)
 {
-	double centres =
-		Min(FREE_CENTRES + points / POINTS_PER_CENTRE, SHARE_OF_LIMIT * ann_centre_limit(store));
+	double centres = Min(ANN_FREE_CENTRES + points / ANN_NODES_PER_CENTRE,
+						 SHARE_OF_LIMIT * ann_centre_limit(store));
 
 	*encoder = (AnnEncoder){.store = store, .centres_per_point = centres / Max(points, 1)};
 	encoder->scratch = palloc(store->centres.record_size);

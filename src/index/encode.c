@@ -23,10 +23,6 @@
 /* The first points of a new region show by an error this many times their neighbours'. */
 #define OUTLIER_ERROR 8.0f
 
-/* Centres that are to be had at any time, and the nodes that earn one more. */
-#define FREE_CENTRES 16
-#define NODES_PER_CENTRE 500
-
 /* The distance to a code's true point, in the units of a code's error. */
 static float
 distance_to_code(AnnStore *store, const float *point, const AnnCodeHeader *code, float *scratch)
@@ -53,7 +49,7 @@ tolerable_error(AnnStore *store, const float *point, const AnnNodeId *nearest, i
 
 	ann_code_read(store, nearest[Min(count, REFERENCE_RANK) - 1], code);
 	tolerable = ann_tolerable_error(store) * distance_to_code(store, point, code, scratch);
-	if (store->meta.counters.centres < FREE_CENTRES && code->error > 0)
+	if (store->meta.counters.centres < ANN_FREE_CENTRES && code->error > 0)
 		tolerable = Min(tolerable, OUTLIER_ERROR * code->error);
 	return tolerable;
 }
@@ -79,7 +75,7 @@ may_add_centre(const AnnStore *store)
 	const AnnCounters *counters = &store->meta.counters;
 
 	return counters->centres < ann_centre_limit(store) &&
-		   counters->centres < FREE_CENTRES + counters->nodes / NODES_PER_CENTRE;
+		   counters->centres < ANN_FREE_CENTRES + counters->nodes / ANN_NODES_PER_CENTRE;
 }
 
 /* "nearest" is what a search for the point found, nearest first. */

@@ -10,6 +10,10 @@
 
 #include "storage/store.h"
 
+/* Centres that are to be had at any time, and the nodes that earn one more. */
+#define ANN_FREE_CENTRES 16
+#define ANN_NODES_PER_CENTRE 500
+
 /* centres.c */
 extern uint32 ann_centre_limit(const AnnStore *store);
 extern float ann_tolerable_error(const AnnStore *store);
