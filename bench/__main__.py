@@ -17,7 +17,7 @@ from bench.server import running_server
 from bench.table import Table
 from scripts.cluster import Cluster
 
-ENGINES = ("annpg", "pgvector", "faiss")
+ENGINES = ("annpg", "pgvector", *reference.LIBRARIES)
 MIN_ROWS = 1000
 
 
@@ -36,7 +36,7 @@ def _parse_arguments() -> argparse.Namespace:
         prog="make bench ARGS=", description="See docs/benchmarking.md."
     )
     parser.add_argument("--scenario", nargs="+", choices=SCENARIOS)
-    parser.add_argument("--data", nargs="+", choices=datasets.ROWS)
+    parser.add_argument("--data", nargs="+", choices=datasets.RECIPES)
     parser.add_argument(
         "--engine",
         nargs="+",
@@ -60,7 +60,8 @@ def _jobs(arguments: argparse.Namespace) -> list[Job]:
         scenario = SCENARIOS[name]
         for data in arguments.data or scenario.data:
             if arguments.scenario or data in scenario.data:
-                jobs.append(Job(name, data, arguments.rows or scenario.rows))
+                sizes = (arguments.rows,) if arguments.rows else scenario.rows.get(data, (None,))
+                jobs += [Job(name, data, rows) for rows in sizes]
     return jobs
 
 
@@ -72,12 +73,12 @@ def _run(server: Cluster, jobs: list[Job], engines: list[str]) -> list[str]:
         return Table(server, engine, datasets.load(data, rows))
 
     def measure(job: Job, engine: str) -> Figures:
-        if engine == "faiss":
-            return reference.measure(datasets.load(job.data, job.rows))
+        if engine in reference.LIBRARIES:
+            return reference.measure(engine, datasets.load(job.data, job.rows))
         return SCENARIOS[job.scenario].measure(table(engine, job.data, job.rows))
 
     failures = []
-    for job in sorted(jobs, key=lambda job: list(datasets.ROWS).index(job.data)):
+    for job in sorted(jobs, key=lambda job: list(datasets.RECIPES).index(job.data)):
         for engine in (engine for engine in engines if engine in SCENARIOS[job.scenario].engines):
             key = job.scenario, job.data_name, engine
             progress("== " + ", ".join(key))

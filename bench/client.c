@@ -6,6 +6,7 @@
  *
  *		MODE SECONDS MINIMUM COUNT NPARAMS \n
  *		the statement, then COUNT x NPARAMS parameters, each as FORMAT LENGTH \n BYTES
+ *		\n, which starts the clock
  *
  * The statement runs once for each set of parameters, but stops early when it
  * has run MINIMUM times and for SECONDS.  The reply has a line for each run,
@@ -112,6 +113,8 @@ read_request(Request *request)
 	request->formats = allocate(total, sizeof(int));
 	for (int i = 0; i < total; i++)
 		request->values[i] = read_value(&request->formats[i], &request->lengths[i]);
+	if (getchar() != '\n')
+		fail("malformed end of request");
 	return 1;
 }
 

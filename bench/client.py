@@ -92,16 +92,21 @@ class Client:
         self.execute(f"PREPARE timed AS {statement}")
         return "timed"
 
-    def start(
+    def send(
         self, statement: str, runs: Sequence[Parameters], budget: Budget, mode: Mode = Mode.PREPARED
     ) -> None:
-        """Begin running a statement, once for each set of parameters, without waiting."""
+        """Hand over a statement, to be run once for each set of parameters after go()."""
         assert self._process.stdin
         runs = runs[: budget.count]
         width = len(runs[0]) if runs else 0
         header = f"{mode.value} {budget.seconds} {budget.minimum} {len(runs)} {width}\n"
         values = [statement, *(value for run in runs for value in run)]
         self._process.stdin.write(header.encode() + b"".join(map(_frame, values)))
+        self._process.stdin.flush()
+
+    def go(self) -> None:
+        assert self._process.stdin
+        self._process.stdin.write(b"\n")
         self._process.stdin.flush()
 
     def finish(self) -> Runs:
@@ -119,5 +124,6 @@ class Client:
     def run(
         self, statement: str, runs: Sequence[Parameters], budget: Budget, mode: Mode = Mode.PREPARED
     ) -> Runs:
-        self.start(statement, runs, budget, mode)
+        self.send(statement, runs, budget, mode)
+        self.go()
         return self.finish()

@@ -12,7 +12,7 @@ if ! command -v micromamba >/dev/null; then
 	echo "The benchmarks need micromamba, to install PostgreSQL 18 and pgvector from conda-forge." >&2
 	exit 1
 fi
-scripts/packages.sh build bench
+scripts/packages.sh build venv bench
 
 if ! cmp -s bench/requirements.txt "$venv/requirements.txt"; then
 	echo "Installing Python packages into $venv" >&2

@@ -29,15 +29,16 @@ WARM_BACKEND = Budget(count=2000, seconds=1)
 
 def statement(table: Table, k: int = 10, where: Filter | None = None) -> str:
     condition = f" WHERE {where.sql}" if where else ""
-    operator = "<=>" if table.dataset.cosine else "<->"
+    operator = table.dataset.metric.value
     return f"SELECT id FROM items{condition} ORDER BY embedding {operator} $1 LIMIT {k}"
 
 
 @contextmanager
-def warm_client(table: Table) -> Iterator[Client]:
+def warm_client(table: Table, prewarm: bool = True) -> Iterator[Client]:
     """A connection that has already searched the index, for vectors other than the queries."""
     table.index()
-    table.prewarm()
+    if prewarm:
+        table.prewarm()
     with table.client() as client:
         vectors = [(wire.binary_vector(v),) for v in table.dataset.spare[: WARM_BACKEND.count]]
         client.run(client.prepare(statement(table)), vectors, WARM_BACKEND)

@@ -107,7 +107,7 @@ class Table:
     ) -> Figures:
         """Replace the vector index, which is named "ann"."""
         progress(f"{self.engine}, {self.dataset.name}: CREATE INDEX")
-        opclass = "vector_cosine_ops" if self.dataset.cosine else "vector_l2_ops"
+        opclass = f"{self.dataset.sql_type}_{self.dataset.metric.name}_ops"
         columns = sql.SQL(", ").join([sql.SQL(f"embedding {opclass}"), *map(sql.Identifier, keys)])
         rows, dimensions = self.dataset.base.shape
         ample_mb = max(1024, rows * (4 * dimensions + 1000) >> 20)
@@ -192,7 +192,7 @@ class Table:
         admin.execute(sql.SQL("CREATE DATABASE {} TEMPLATE {} STRATEGY file_copy").format(*names))
 
     def _create_table(self, *columns: str) -> None:
-        vector = f"embedding vector({self.dataset.base.shape[1]})"
+        vector = f"embedding {self.dataset.sql_type}({self.dataset.base.shape[1]})"
         self.execute(f"CREATE EXTENSION pg_prewarm; CREATE EXTENSION {EXTENSIONS[self.engine]}")
         self.execute(f"CREATE TABLE items ({', '.join(['id int', *columns, vector])})")
 

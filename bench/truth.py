@@ -3,17 +3,18 @@
 import zlib
 from collections.abc import Sequence
 
+import faiss
 import numpy as np
 
 from bench.cache import CACHE, Array, progress, save_array
-from bench.datasets import Dataset
+from bench.datasets import Dataset, Metric
 from bench.filters import Filter
 
 # A row this close, relatively, to the k-th distance ties with it in single precision.
 TIE_TOLERANCE = 1e-6
 # Single precision picks this many more candidates than double precision then keeps.
 EXTRA_CANDIDATES = 50
-SCORES_AT_ONCE = 50_000_000
+FAISS_METRICS = {Metric.ip: faiss.METRIC_INNER_PRODUCT, Metric.l1: faiss.METRIC_L1}
 
 
 class Truth:
@@ -42,7 +43,8 @@ class Truth:
             ids = np.array(answer, int)
             if len(set(answer)) < len(answer) or not self._mask(query)[ids].all():
                 raise RuntimeError(f"query {query} returned a row twice, or against its filter")
-            radius = self._nearest[query, -1] * (1 + TIE_TOLERANCE)
+            last = self._nearest[query, -1]
+            radius = last + abs(last) * TIE_TOLERANCE
             found += int((self._distances(query, ids) <= radius).sum())
         return found / int(self._expected_rows(len(answers)).sum())
 
@@ -62,15 +64,18 @@ class Truth:
         return self._masks[argument]
 
     def _points(self, vectors: Array) -> Array:
-        """Points whose L2 distances are in the same order as the vectors' own."""
-        if self.dataset.cosine:
+        """Under cosine, points whose L2 distances are in the same order."""
+        if self.dataset.metric is Metric.cosine:
             return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
         return vectors
 
     def _distances(self, query: int, ids: Array) -> Array:
         rows = self._points(self.dataset.base[ids].astype(np.float64))
         point = self._points(self.dataset.queries[query].astype(np.float64))
-        return np.asarray(np.linalg.norm(rows - point, axis=1))
+        if self.dataset.metric is Metric.ip:
+            return np.asarray(-rows @ point)
+        order = 1 if self.dataset.metric is Metric.l1 else 2
+        return np.asarray(np.linalg.norm(rows - point, order, axis=1))
 
     def _search(self) -> Array:
         nearest = np.full((len(self._arguments), self.k), np.inf)
@@ -84,18 +89,13 @@ class Truth:
         return nearest
 
     def _candidates(self, queries: Array, ids: Array) -> Array:
-        rows = self._points(self.dataset.base[ids])
-        # Centring keeps the expanded form of the distance accurate far from the origin.
-        centre = rows.mean(axis=0)
-        rows -= centre
-        points = self._points(self.dataset.queries[queries]) - centre
-        half_norms = np.einsum("ij,ij->i", rows, rows) / 2
-        keep = min(self.k + EXTRA_CANDIDATES, len(ids))
-        step = max(SCORES_AT_ONCE // len(ids), 1)
-        return np.array(
-            [
-                ids[np.argpartition(half_norms - products, keep - 1)[:keep]]
-                for at in range(0, len(points), step)
-                for products in points[at : at + step] @ rows.T
-            ]
-        )
+        rows = self._points(self.dataset.base[ids].astype(np.float32, copy=False))
+        points = self._points(self.dataset.queries[queries].astype(np.float32))
+        metric = FAISS_METRICS.get(self.dataset.metric, faiss.METRIC_L2)
+        if metric == faiss.METRIC_L2:
+            # Centring keeps the expanded form of the distance accurate far from the origin.
+            centre = rows.mean(axis=0)
+            rows -= centre
+            points -= centre
+        _, nearest = faiss.knn(points, rows, min(self.k + EXTRA_CANDIDATES, len(ids)), metric)
+        return np.asarray(ids[nearest])

@@ -11,12 +11,13 @@ COPY_HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
 COPY_TRAILER = b"\xff\xff"
 
 
+def _big_endian(floats: Array) -> Array:
+    return floats.astype(">f2" if floats.dtype == np.float16 else ">f4")
+
+
 def binary_vector(vector: Array) -> bytes:
-    return struct.pack(">hh", len(vector), 0) + vector.astype(">f4").tobytes()
-
-
-def binary_halfvec(vector: Array) -> bytes:
-    return struct.pack(">hh", len(vector), 0) + vector.astype(">f2").tobytes()
+    """Half-precision floats make a halfvec."""
+    return struct.pack(">hh", len(vector), 0) + _big_endian(vector).tobytes()
 
 
 def binary_bits(bits: Array) -> bytes:
@@ -36,7 +37,7 @@ def _field_bytes(column: Array) -> Array:
     """One row of bytes for each value: an integer, boolean, vector or ready-made string."""
     if column.ndim == 2:
         header = np.tile(np.array([column.shape[1], 0], ">i2"), (len(column), 1))
-        return np.hstack([header.view(np.uint8), column.astype(">f4").view(np.uint8)])
+        return np.hstack([header.view(np.uint8), _big_endian(column).view(np.uint8)])
     if column.dtype.kind == "i":
         column = column.astype(">i4")
     return np.ascontiguousarray(column).view(np.uint8).reshape(len(column), -1)

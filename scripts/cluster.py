@@ -15,7 +15,8 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -162,6 +163,17 @@ class Cluster:
         self.stop()
         self.settings.update(settings or {})
         self.start()
+
+    @contextmanager
+    def restarted(self, settings: Settings) -> Iterator[None]:
+        """Run with these settings for a while."""
+        usual = dict(self.settings)
+        self.restart(settings)
+        try:
+            yield
+        finally:
+            self.settings = usual
+            self.restart()
 
     def crash(self) -> None:
         """Kill every process of the server with SIGKILL. The next start() recovers."""

@@ -66,8 +66,13 @@ for group; do
 		need clang-tidy command -v clang-tidy
 		need python3-venv "$PYTHON" -c 'import ensurepip'
 		;;
-	bench | venv)
+	venv)
 		need python3-venv "$PYTHON" -c 'import ensurepip'
+		;;
+	bench)
+		# pip compiles hnswlib.
+		need g++ command -v g++
+		need python3-dev command -v python3-config
 		;;
 	dist)
 		need git command -v git

@@ -1,28 +1,54 @@
 """The data sets, made on first use and cached as .npy files."""
 
+import enum
 import fcntl
 import itertools
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from bench.cache import CACHE, Array, progress, save_array
-from bench.datasets import images, passages, synthetic, text
+from bench.datasets import derived, images, passages, synthetic, text
 
 QUERIES = 1000
-ROWS = {
-    "fashion": 60_000,
-    "sift": 500_000,
-    "mpnet": 100_000,
-    "minilm": 250_000,
-    "synthetic": 5_000_000,
+
+
+class Metric(enum.Enum):
+    """Named as in an operator class; the value is the operator."""
+
+    l2 = "<->"
+    cosine = "<=>"
+    ip = "<#>"
+    l1 = "<+>"
+
+
+class Recipe(NamedTuple):
+    rows: int
+    spare_rows: int
+    metric: Metric
+    dtype: str = "float32"
+
+
+RECIPES = {
+    "fashion": Recipe(60_000, 9000, Metric.l2),
+    "sift": Recipe(500_000, 20_000, Metric.l2),
+    "mpnet": Recipe(100_000, 20_000, Metric.cosine),
+    "minilm": Recipe(250_000, 5000, Metric.cosine),
+    "e5": Recipe(100_000, 5000, Metric.cosine),
+    "tokens": Recipe(47_000, 2000, Metric.ip),
+    "wide": Recipe(50_000, 2000, Metric.cosine),
+    "wider": Recipe(30_000, 2000, Metric.cosine, "float16"),
+    "narrow": Recipe(200_000, 5000, Metric.l2),
+    "taxicab": Recipe(100_000, 5000, Metric.l1),
+    "synthetic": Recipe(5_000_000, 20_000, Metric.l2),
 }
-SPARE_ROWS = {"fashion": 9000, "sift": 20_000, "mpnet": 20_000, "minilm": 5000, "synthetic": 20_000}
 TEXT_MODELS = {
     "mpnet": "sentence-transformers/all-mpnet-base-v2",
     "minilm": "sentence-transformers/all-MiniLM-L6-v2",
+    "e5": "intfloat/e5-small-v2",
 }
 
 
@@ -31,43 +57,60 @@ class Dataset:
     """Row i of `base` has id i. Queries and the spare rows, for inserts, are held out."""
 
     name: str
-    cosine: bool
+    metric: Metric
     base: Array
     categories: Array
     queries: Array
     query_categories: Array
     spare: Array
 
+    @property
+    def sql_type(self) -> str:
+        return "halfvec" if self.base.dtype == np.float16 else "vector"
+
 
 def _source(name: str, count: int, chunks: Path) -> tuple[Array, Array]:
     """Return at least `count` vectors and their categories."""
-    if name == "fashion":
-        return images.fashion()
-    if name == "sift":
-        return images.sift(chunks)
-    if name == "synthetic":
-        return synthetic.clustered(count)
+    match name:
+        case "fashion":
+            return images.fashion()
+        case "sift":
+            return images.sift(chunks)
+        case "synthetic":
+            return synthetic.clustered(count)
+        case "tokens":
+            vectors = derived.token_embeddings()
+            return vectors, np.zeros(len(vectors))
+        case "wide" | "wider":
+            origin = load("mpnet", count)
+            return derived.widened(origin.base, 1536 if name == "wide" else 3072), origin.categories
+        case "narrow" | "taxicab":
+            origin = load("sift", count)
+            vectors = derived.narrowed(origin.base, 16) if name == "narrow" else origin.base
+            return vectors, origin.categories
     dictionaries = itertools.chain(passages.wordnet(), passages.gcide())
     return text.embed(TEXT_MODELS[name], dictionaries, count, chunks)
 
 
 def _make(name: str, folder: Path) -> None:
     progress(f"{name}: making the data set")
-    count = QUERIES + SPARE_ROWS[name] + ROWS[name]
+    recipe = RECIPES[name]
+    count = QUERIES + recipe.spare_rows + recipe.rows
     vectors, categories = _source(name, count, folder / "chunks")
     order = np.random.default_rng(0).permutation(len(vectors))[:count]
-    queries, spare, base = np.split(order, [QUERIES, QUERIES + SPARE_ROWS[name]])
+    queries, spare, base = np.split(order, [QUERIES, QUERIES + recipe.spare_rows])
+
     save_array(folder / "categories.npy", categories[base].astype(np.int32))
     save_array(folder / "query_categories.npy", categories[queries].astype(np.int32))
     # base.npy comes last, since it marks the set as complete.
     for part, rows in (("queries", queries), ("spare", spare), ("base", base)):
-        save_array(folder / f"{part}.npy", vectors[rows].astype(np.float32, copy=False))
+        save_array(folder / f"{part}.npy", vectors[rows].astype(recipe.dtype, copy=False))
     shutil.rmtree(folder / "chunks", ignore_errors=True)
     progress(f"{name}: ready in {folder}")
 
 
 def slice_name(name: str, rows: int | None) -> str:
-    return f"{name}_{rows}" if rows and rows < ROWS[name] else name
+    return f"{name}_{rows}" if rows and rows < RECIPES[name].rows else name
 
 
 def load(name: str, rows: int | None = None) -> Dataset:
@@ -80,7 +123,7 @@ def load(name: str, rows: int | None = None) -> Dataset:
             _make(name, folder)
     return Dataset(
         name=slice_name(name, rows),
-        cosine=name in TEXT_MODELS,
+        metric=RECIPES[name].metric,
         base=np.load(folder / "base.npy", mmap_mode="r")[:rows],
         categories=np.load(folder / "categories.npy")[:rows],
         queries=np.load(folder / "queries.npy"),

@@ -4,7 +4,7 @@ import sys
 
 from bench import datasets
 
-for name in sys.argv[1:] or datasets.ROWS:
-    if name not in datasets.ROWS:
-        sys.exit(f"unknown data set {name!r}; choose from {', '.join(datasets.ROWS)}")
+for name in sys.argv[1:] or datasets.RECIPES:
+    if name not in datasets.RECIPES:
+        sys.exit(f"unknown data set {name!r}; choose from {', '.join(datasets.RECIPES)}")
     datasets.load(name)

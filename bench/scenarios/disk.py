@@ -35,19 +35,14 @@ BLOCKS_READ = "SELECT sum(read_bytes)::int8 / 8192 FROM pg_stat_get_backend_io(p
 @contextmanager
 def _starved(items: Table, io_method: str) -> Iterator[Client]:
     """A client of the server, restarted with few buffers, in which the hot pages have settled."""
-    server, usual = items.server, dict(items.server.settings)
     rows, dimensions = items.dataset.base.shape
     buffers = f"{rows * PGVECTOR_ROW_BYTES[dimensions] // 10 // 1024}kB"
     progress(f"  shared_buffers = {buffers}, io_method = {io_method}")
-    server.restart({"shared_buffers": buffers, "debug_io_direct": "data", "io_method": io_method})
-    try:
-        with items.client() as client:
-            vectors = [(wire.binary_vector(v),) for v in items.dataset.spare[: WARM_UP.count]]
-            client.run(client.prepare(statement(items)), vectors, WARM_UP)
-            yield client
-    finally:
-        server.settings = usual
-        server.restart()
+    settings = {"shared_buffers": buffers, "debug_io_direct": "data", "io_method": io_method}
+    with items.server.restarted(settings), items.client() as client:
+        vectors = [(wire.binary_vector(v),) for v in items.dataset.spare[: WARM_UP.count]]
+        client.run(client.prepare(statement(items)), vectors, WARM_UP)
+        yield client
 
 
 def _blocks_read(client: Client) -> int:

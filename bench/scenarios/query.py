@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bench import ladder
+from bench import ladder, reference
 from bench.cache import OUTPUT, Figures
 from bench.client import Budget, Mode
 from bench.markdown import dig, number, ratio, recall, table, times
@@ -10,6 +10,7 @@ from bench.plot import plot_ladders
 from bench.search import Search, warm_client
 from bench.table import Table
 
+ENGINES = ("annpg", "pgvector", *reference.LIBRARIES)
 LIMITS = (1, 10, 100, 1000)
 INTERFACES = {
     "prepared, binary": (Mode.PREPARED, False),
@@ -60,7 +61,7 @@ def _speed_rows(results: Figures) -> Iterator[list[str]]:
             yield [
                 name,
                 str(target),
-                *(number(rate.get(engine)) for engine in ("annpg", "pgvector", "faiss")),
+                *(number(rate.get(engine)) for engine in ENGINES),
                 times(ratio(rate.get("annpg"), rate.get("pgvector")), least),
                 times(least),
             ]
@@ -71,7 +72,7 @@ def _size_rows(results: Figures) -> Iterator[list[str]]:
         ours, theirs = (dig(engines, e, "build", "bytes") for e in ("annpg", "pgvector"))
         yield [
             name,
-            *(number(dig(engines, e, "build", "seconds")) for e in ("annpg", "pgvector", "faiss")),
+            *(number(dig(engines, e, "build", "seconds")) for e in ENGINES),
             *(number(ratio(size, 1 << 20)) for size in (ours, theirs)),
             times(ratio(theirs, ours), SIZE_TARGETS.get(name)),
             times(SIZE_TARGETS.get(name)),
@@ -81,16 +82,14 @@ def _size_rows(results: Figures) -> Iterator[list[str]]:
 def report(results: Figures) -> Iterator[str]:
     yield table(
         "Queries a second, one client, k = 10",
-        ["Data", "Recall", "annpg", "pgvector", "Faiss in memory", "Over pgvector", "Target"],
+        ["Data", "Recall", *ENGINES, "Over pgvector", "Target"],
         _speed_rows(results),
     )
     yield table(
         "Build time and index size",
         [
             "Data",
-            "annpg s",
-            "pgvector s",
-            "Faiss s",
+            *(f"{engine} s" for engine in ENGINES),
             "annpg MB",
             "pgvector MB",
             "Smaller",
@@ -102,7 +101,7 @@ def report(results: Figures) -> Iterator[str]:
         (name, engine, figures)
         for name, engines in results.items()
         for engine, figures in engines.items()
-        if engine != "faiss"
+        if engine not in reference.LIBRARIES
     ]
     yield table(
         "Recall at default settings (target 0.95), and milliseconds a query",

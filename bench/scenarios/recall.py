@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from bench.cache import Array, Figures, progress
-from bench.datasets import Dataset
+from bench.datasets import Dataset, Metric
 from bench.markdown import recall, table
 from bench.search import default_recall
 from bench.table import Table, copy_in
@@ -22,7 +22,7 @@ WRITERS = 2
 def _shifted(dataset: Dataset) -> Dataset:
     direction = np.random.default_rng(3).standard_normal(dataset.base.shape[1], np.float32)
     length = np.linalg.norm(dataset.queries, axis=1).mean()
-    length *= COSINE_SHIFT if dataset.cosine else L2_SHIFT
+    length *= COSINE_SHIFT if dataset.metric is Metric.cosine else L2_SHIFT
     shift = direction * length / np.linalg.norm(direction)
     return replace(dataset, base=dataset.base + shift, queries=dataset.queries + shift)
 

@@ -77,7 +77,7 @@ def _load(items: Table) -> dict[str, list[tuple[bytes]]]:
                 copy.write_row(row)
         connection.execute("VACUUM (FREEZE, ANALYZE)")
     return {
-        "halves": [(wire.binary_halfvec(query),) for query in queries],
+        "halves": [(wire.binary_vector(query.astype(np.float16)),) for query in queries],
         "bits": [(wire.binary_bits(query > 0),) for query in queries],
         "documents": [(document,) for document in documents[:QUERIES]],
     }

@@ -37,11 +37,11 @@ def _spare_ids(items: Table) -> Array:
     return len(items.dataset.base) + np.arange(len(items.dataset.spare))
 
 
-def _copy(items: Table) -> tuple[int, float]:
+def copy_spare_rows(items: Table, seconds: float) -> tuple[int, float]:
     ids, rows = _spare_ids(items), 0
     with items.connect() as connection:
         start = time.perf_counter()
-        while rows < len(ids) and time.perf_counter() - start < SECONDS[items.engine]:
+        while rows < len(ids) and time.perf_counter() - start < seconds:
             batch = slice(rows, rows + ROWS_PER_COPY)
             copy_in(connection, {"id": ids[batch], "embedding": items.dataset.spare[batch]})
             rows += len(ids[batch])
@@ -52,7 +52,9 @@ def _start_inserts(items: Table, clients: list[Client], seconds: float) -> None:
     vectors = map(wire.binary_vector, items.dataset.spare)
     rows = list(zip(vectors, map(str, _spare_ids(items)), strict=True))
     for at, client in enumerate(clients):
-        client.start(client.prepare(INSERT), rows[at :: len(clients)], Budget(len(rows), seconds))
+        client.send(client.prepare(INSERT), rows[at :: len(clients)], Budget(len(rows), seconds))
+    for client in clients:
+        client.go()
 
 
 def _insert(items: Table, writers: int) -> tuple[int, float]:
@@ -90,7 +92,7 @@ def _reader_p99_ms(items: Table) -> Figures:
 
 def measure(items: Table) -> Figures:
     return {
-        "COPY": _sustained(items, _copy),
+        "COPY": _sustained(items, lambda copy: copy_spare_rows(copy, SECONDS[items.engine])),
         "INSERT": _sustained(items, lambda copy: _insert(copy, writers=1)),
         "two writers": _sustained(items, lambda copy: _insert(copy, writers=2)),
         "p99_ms": _reader_p99_ms(items),
