@@ -6,7 +6,12 @@ from matplotlib.figure import Figure
 
 from bench.cache import Figures
 
-COLOURS = {"annpg": "tab:blue", "pgvector": "tab:orange", "hnswlib": "tab:green", "faiss": "tab:gray"}
+COLOURS = {
+    "annpg": "tab:blue",
+    "pgvector": "tab:orange",
+    "hnswlib": "tab:green",
+    "faiss": "tab:gray",
+}
 
 
 def plot_ladders(title: str, engines: Figures, file: Path) -> None:

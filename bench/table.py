@@ -110,7 +110,10 @@ class Table:
         opclass = f"{self.dataset.sql_type}_{self.dataset.metric.name}_ops"
         columns = sql.SQL(", ").join([sql.SQL(f"embedding {opclass}"), *map(sql.Identifier, keys)])
         rows, dimensions = self.dataset.base.shape
-        ample_mb = max(1024, rows * (4 * dimensions + 1000) >> 20)
+        # pgvector needs its whole graph to fit, but also spends time on memory that it leaves.
+        ample_mb = (
+            64 + (rows * (4 * dimensions + 1000) >> 20) if self.engine == "pgvector" else 1024
+        )
         defaults = {"maintenance_work_mem": f"{ample_mb}MB", "synchronous_commit": "on"}
         with self.connect() as connection:
             connection.execute("DROP INDEX IF EXISTS ann")

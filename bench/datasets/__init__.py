@@ -44,12 +44,14 @@ RECIPES = {
     "narrow": Recipe(200_000, 5000, Metric.l2),
     "taxicab": Recipe(100_000, 5000, Metric.l1),
     "synthetic": Recipe(5_000_000, 20_000, Metric.l2),
+    "long": Recipe(2_000_000, 2000, Metric.l2, "float16"),
 }
 TEXT_MODELS = {
     "mpnet": "sentence-transformers/all-mpnet-base-v2",
     "minilm": "sentence-transformers/all-MiniLM-L6-v2",
     "e5": "intfloat/e5-small-v2",
 }
+WIDENED = {"wide": ("mpnet", 1536), "wider": ("mpnet", 3072), "long": ("synthetic", 768)}
 
 
 @dataclass(frozen=True)
@@ -81,9 +83,10 @@ def _source(name: str, count: int, chunks: Path) -> tuple[Array, Array]:
         case "tokens":
             vectors = derived.token_embeddings()
             return vectors, np.zeros(len(vectors))
-        case "wide" | "wider":
-            origin = load("mpnet", count)
-            return derived.widened(origin.base, 1536 if name == "wide" else 3072), origin.categories
+        case "wide" | "wider" | "long":
+            origin_name, dimensions = WIDENED[name]
+            origin = load(origin_name, count)
+            return derived.widened(origin.base, dimensions, RECIPES[name].dtype), origin.categories
         case "narrow" | "taxicab":
             origin = load("sift", count)
             vectors = derived.narrowed(origin.base, 16) if name == "narrow" else origin.base

@@ -7,6 +7,7 @@ from safetensors import safe_open
 from bench.cache import Array
 
 LANGUAGE_MODEL = "distilbert/distilgpt2"
+ROWS_AT_ONCE = 10_000
 
 
 def token_embeddings() -> Array:
@@ -15,11 +16,14 @@ def token_embeddings() -> Array:
         return np.asarray(weights.get_tensor("transformer.wte.weight"))
 
 
-def widened(unit_vectors: Array, dimensions: int) -> Array:
+def widened(vectors: Array, dimensions: int, dtype: str) -> Array:
     """Through a random layer, whose nonlinearity makes use of every new dimension."""
-    shape = unit_vectors.shape[1], dimensions
-    layer = np.random.default_rng(0).standard_normal(shape, np.float32)
-    return np.asarray(np.tanh(unit_vectors @ layer))
+    layer = np.random.default_rng(0).standard_normal((vectors.shape[1], dimensions), np.float32)
+    layer /= np.linalg.norm(vectors[:ROWS_AT_ONCE], axis=1).mean()
+    wide = np.empty((len(vectors), dimensions), dtype)
+    for at in range(0, len(vectors), ROWS_AT_ONCE):
+        wide[at : at + ROWS_AT_ONCE] = np.tanh(vectors[at : at + ROWS_AT_ONCE] @ layer)
+    return wide
 
 
 def narrowed(vectors: Array, dimensions: int) -> Array:

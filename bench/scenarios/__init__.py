@@ -57,7 +57,11 @@ SCENARIOS = {
     "disk": Scenario(disk.measure, disk.report, BOTH, ("mpnet",)),
     "disk-large": Scenario(disk.measure_growth, disk.report_growth, OURS, ("synthetic",)),
     "filter-large": Scenario(
-        filtered.measure_large, filtered.report_strategies, OURS, ("synthetic",), {"synthetic": (2_000_000,)}
+        filtered.measure_large,
+        filtered.report_strategies,
+        OURS,
+        ("synthetic", "long"),
+        {"synthetic": (2_000_000,)},
     ),
     "build-large": Scenario(build.measure_growth, build.report_growth, OURS, ("synthetic",)),
 }

@@ -26,7 +26,9 @@ DEFAULT_BUFFERS = "128MB"
 
 def _at_target(client: Client, search: Search, settings: Settings, method: str) -> float | None:
     rungs = ladder.climb(
-        lambda beam: search.measure(client, {**settings, **ladder.beam_setting(method, beam)}, RUNG),
+        lambda beam: search.measure(
+            client, {**settings, **ladder.beam_setting(method, beam)}, RUNG
+        ),
         lowest=10 if search.table.engine == "pgvector" else 1,
         top=TARGET_RECALL,
     )

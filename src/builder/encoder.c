@@ -12,7 +12,7 @@
 
 #include "builder/encoder.h"
 #include "graph/bulk_block.h"
-#include "graph/bulk_pool.h"
+#include "graph/pool.h"
 #include "simd/simd.h"
 #include "storage/codes.h"
 

@@ -10,6 +10,7 @@
 
 #include "filter/filter.h"
 #include "filter/keys.h"
+#include "port/pg_bitutils.h"
 
 /* Row pages that are tested to estimate the share of nodes that pass. */
 #define SAMPLE_PAGES 12
@@ -21,41 +22,49 @@ typedef struct PageTest
 {
 	const AnnFilter *filter;
 	bool lists;
-	uint8 passes[ANN_MAX_ROWS_PER_PAGE]; /* by slot of the row page */
+	AnnSlots passing; /* of the row page */
 } PageTest;
+
+static void
+apply_tests(const AnnFilter *filter, const AnnRowColumns *columns, AnnSlots *slots)
+{
+	ListCell *cell;
+
+	foreach(cell, filter->tests)
+		ann_keytest_apply(lfirst(cell), columns, slots);
+}
 
 static void
 test_slots(void *arg, const AnnRowColumns *columns, bool overflow)
 {
 	PageTest *page = arg;
-	const uint8 *restrict states = columns->states;
-	int slots = (int) page->filter->store->rows_per_page;
-	uint8 flags[ANN_MAX_ROWS_PER_PAGE];
-	ListCell *cell;
+	const AnnStore *store = page->filter->store;
+	AnnSlots rows;
 
-	if (overflow || page->lists)
-		for (int i = 0; i < slots; i++)
-			flags[i] = ItemPointerIsValid(&columns->tids[i]);
-	else
-		for (int i = 0; i < slots; i++)
-			flags[i] = states[i] == ANN_NODE_LIVE;
+	if (!overflow && !page->lists)
+	{
+		ann_slots_in_state(store, columns, ANN_NODE_LIVE, &page->passing);
+		apply_tests(page->filter, columns, &page->passing);
+		return;
+	}
 
-	foreach(cell, page->filter->tests)
-		ann_keytest_apply(lfirst(cell), columns, flags);
+	memset(&rows, 0, sizeof(rows));
+	for (uint32 i = 0; i < store->rows_per_page; i++)
+		ann_slots_add_if(&rows, i, ItemPointerIsValid(&columns->tids[i]));
+	apply_tests(page->filter, columns, &rows);
+	for (uint32 i = 0; i < store->rows_per_page; i++)
+	{
+		uint32 owner = overflow ? columns->twins[i] : i;
 
-	if (!overflow)
-		memcpy(page->passes, flags, slots);
-	else
-		for (int i = 0; i < slots; i++)
-			if (flags[i] && columns->twins[i] < (uint32) slots)
-				page->passes[columns->twins[i]] = true;
+		if (ann_slots_have(&rows, i) && owner < store->rows_per_page)
+			ann_slots_add_if(&page->passing, owner, true);
+	}
 }
 
 static void
 test_page(AnnFilter *filter, uint32 number, PageTest *page)
 {
-	page->filter = filter;
-	page->lists = number == 0;
+	*page = (PageTest){.filter = filter, .lists = number == 0};
 	ann_rows_visit(filter->store, number, filter->calls_out, test_slots, page);
 }
 
@@ -64,16 +73,16 @@ static void
 learn_page(AnnFilter *filter, uint32 number)
 {
 	AnnStore *store = filter->store;
-	uint16 slots = store->rows_per_page;
-	uint16 passed = 0;
+	uint32 passed = 0;
 	PageTest page;
 
 	test_page(filter, number, &page);
-	for (int i = 0; i < slots; i++)
-		passed += page.passes[i];
+	for (uint32 i = 0; i < store->rows_per_page; i += 64)
+		passed += pg_popcount64(page.passing.words[i / 64]);
 	filter->nkeyed += passed;
 	if (passed > 0)
-		ann_nodeset_add_flags(&filter->keyed, ann_row_owner(store, number, 0), page.passes, slots);
+		ann_nodeset_add_bits(&filter->keyed, ann_row_owner(store, number, 0), page.passing.words,
+							 (int) store->rows_per_page);
 }
 
 static void
@@ -222,14 +231,14 @@ ann_filter_list(AnnFilter *filter, AnnTidSource *source)
 bool
 ann_filter_passes_list(AnnFilter *filter, AnnNodeId list)
 {
-	PageTest page = {0};
+	PageTest page;
 
 	if (filter->listed && !filter->listed->lists[list - ANN_LIST_NULL])
 		return false;
 	if (filter->tests == NIL)
 		return true;
 	test_page(filter, 0, &page);
-	return page.passes[list - ANN_LIST_NULL];
+	return ann_slots_have(&page.passing, list - ANN_LIST_NULL);
 }
 
 /*

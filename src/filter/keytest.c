@@ -152,17 +152,24 @@ array_values(Datum datum, int *count)
 	return values;
 }
 
-/* To overlap an array is to contain one of its elements. */
+/* To overlap one of the arrays is to contain one of their elements. */
 static void
-compile_overlap(AnnKeyTest *test, Datum array)
+compile_overlap(AnnKeyTest *test, const Datum *arrays, int narrays)
 {
-	int count;
-	Datum *labels = array_values(array, &count);
+	Datum *singles = palloc(0);
+	int total = 0;
 
-	for (int i = 0; i < count; i++)
-		labels[i] = PointerGetDatum(
-			construct_array(&labels[i], 1, INT2OID, sizeof(int16), true, TYPALIGN_SHORT));
-	compile_keys(test, TEST_MASKS, labels, count);
+	for (int i = 0; i < narrays; i++)
+	{
+		int count;
+		Datum *labels = array_values(arrays[i], &count);
+
+		singles = repalloc(singles, (total + count) * sizeof(Datum));
+		for (int j = 0; j < count; j++)
+			singles[total++] = PointerGetDatum(
+				construct_array(&labels[j], 1, INT2OID, sizeof(int16), true, TYPALIGN_SHORT));
+	}
+	compile_keys(test, TEST_MASKS, singles, total);
 }
 
 static void
@@ -181,7 +188,7 @@ compile(AnnKeyTest *test, Oid column_type, Datum *arguments, int count)
 		compile_ranges(test, OidIsValid(key->sk_subtype) ? key->sk_subtype : column_type, arguments,
 					   count);
 	else if (key->sk_strategy == ANN_OVERLAP_STRATEGY)
-		compile_overlap(test, arguments[0]);
+		compile_overlap(test, arguments, count);
 	else if (key->sk_strategy == ANN_CONTAINS_STRATEGY)
 		compile_keys(test, TEST_MASKS, arguments, count);
 	else if (bytewise && equal)
@@ -254,27 +261,6 @@ ann_keytest_prefetch(const AnnKeyTest *test, const AnnRowColumns *columns)
 	ann_prefetch(columns->keys + test->column_offset, (size_t) test->slots * test->type.width);
 }
 
-/* One unsigned comparison tests both ends, in loops that the compiler vectorises. */
-static void
-mark_range(const char *restrict column, int width, int slots, Range range, uint8 *restrict hits)
-{
-	uint64 low = range.low;
-	uint64 span = (uint64) range.high - low;
-
-	if (width == 1)
-		for (int i = 0; i < slots; i++)
-			hits[i] |= (uint8) (((const uint8 *) column)[i] - (uint8) low) <= (uint8) span;
-	else if (width == 2)
-		for (int i = 0; i < slots; i++)
-			hits[i] |= (uint16) (((const uint16 *) column)[i] - (uint16) low) <= (uint16) span;
-	else if (width == 4)
-		for (int i = 0; i < slots; i++)
-			hits[i] |= ((const uint32 *) column)[i] - (uint32) low <= (uint32) span;
-	else
-		for (int i = 0; i < slots; i++)
-			hits[i] |= ((const uint64 *) column)[i] - low <= span;
-}
-
 static bool
 in_ranges(const AnnKeyTest *test, const char *key)
 {
@@ -291,16 +277,18 @@ in_ranges(const AnnKeyTest *test, const char *key)
 }
 
 static void
-mark_wide(const AnnWideKey *restrict column, int slots, TestForm form, AnnWideKey key,
-		  uint8 *restrict hits)
+keep_wide(const AnnWideKey *restrict column, int count, TestForm form, AnnWideKey key,
+		  AnnSlots *slots)
 {
 	uint64 mask0 = form == TEST_MASKS ? key.words[0] : PG_UINT64_MAX;
 	uint64 mask1 = form == TEST_MASKS ? key.words[1] : PG_UINT64_MAX;
-	bool wanted = form != TEST_NOT_THIS;
+	uint8 matches[ANN_MAX_ROWS_PER_PAGE];
 
-	for (int i = 0; i < slots; i++)
-		hits[i] |= ((((column[i].words[0] & mask0) ^ key.words[0]) |
-					 ((column[i].words[1] & mask1) ^ key.words[1])) == 0) == wanted;
+	for (int i = 0; i < count; i++)
+		matches[i] = (((column[i].words[0] & mask0) ^ key.words[0]) |
+					  ((column[i].words[1] & mask1) ^ key.words[1])) == 0;
+	ann_kernels.keep_range(matches, 1, count, (AnnBitRange){1, form != TEST_NOT_THIS, 0},
+						   slots->words);
 }
 
 static bool
@@ -350,37 +338,62 @@ key_matches(const AnnKeyTest *test, const char *key)
 	return operator_holds(test, key);
 }
 
-void
-ann_keytest_apply(const AnnKeyTest *test, const AnnRowColumns *columns, uint8 *restrict flags)
+static void
+keep_alternative(const AnnKeyTest *test, const char *column, int number, AnnSlots *slots)
 {
-	const char *column = columns->keys + test->column_offset;
-	const uint8 *restrict nulls = (const uint8 *) columns->keys + test->nulls_offset;
-	uint8 null_bit = test->null_bit;
-	uint8 wanted = test->form == TEST_IS_NULL ? null_bit : 0;
-	uint16 slots = test->slots;
-	uint8 hits[ANN_MAX_ROWS_PER_PAGE];
+	if (test->form == TEST_RANGES)
+	{
+		Range range = test->ranges[number];
 
-	for (int i = 0; i < slots; i++)
-		flags[i] &= (nulls[i] & null_bit) == wanted;
+		ann_kernels.keep_range(
+			column, test->type.width, test->slots,
+			(AnnBitRange){PG_UINT64_MAX, range.low, (uint64) range.high - range.low}, slots->words);
+	}
+	else
+		keep_wide((const AnnWideKey *) column, test->slots, test->form, test->keys[number], slots);
+}
+
+static void
+keep_any_alternative(const AnnKeyTest *test, const char *column, AnnSlots *slots)
+{
+	AnnSlots kept = {{0}};
+
+	for (int number = 0; number < test->count; number++)
+	{
+		AnnSlots some = *slots;
+
+		keep_alternative(test, column, number, &some);
+		for (int i = 0; i < lengthof(kept.words); i++)
+			kept.words[i] |= some.words[i];
+	}
+	*slots = kept;
+}
+
+static void
+keep_one_by_one(const AnnKeyTest *test, const char *column, AnnSlots *slots)
+{
+	AnnSlots kept = {{0}};
+
+	for (size_t i = 0; i < test->slots; i++)
+		if (ann_slots_have(slots, i))
+			ann_slots_add_if(&kept, i, key_matches(test, column + i * test->type.width));
+	*slots = kept;
+}
+
+void
+ann_keytest_apply(const AnnKeyTest *test, const AnnRowColumns *columns, AnnSlots *slots)
+{
+	AnnBitRange nullness = {test->null_bit, test->form == TEST_IS_NULL ? test->null_bit : 0, 0};
+	const char *column = columns->keys + test->column_offset;
+
+	ann_kernels.keep_range(columns->keys + test->nulls_offset, 1, test->slots, nullness,
+						   slots->words);
 	if (test->form == TEST_IS_NULL || test->form == TEST_IS_NOT_NULL)
 		return;
-
 	if (test->form == TEST_OPERATOR || (test->count > FEW_ALTERNATIVES && test->form != TEST_MASKS))
-	{
-		for (int i = 0; i < slots; i++)
-			flags[i] = flags[i] && key_matches(test, column + (size_t) i * test->type.width);
-		return;
-	}
-
-	memset(hits, 0, slots);
-	for (int alternative = 0; alternative < test->count; alternative++)
-	{
-		if (test->form == TEST_RANGES)
-			mark_range(column, test->type.width, slots, test->ranges[alternative], hits);
-		else
-			mark_wide((const AnnWideKey *) column, slots, test->form, test->keys[alternative],
-					  hits);
-	}
-	for (int i = 0; i < slots; i++)
-		flags[i] &= hits[i];
+		keep_one_by_one(test, column, slots);
+	else if (test->count == 1)
+		keep_alternative(test, column, 0, slots);
+	else
+		keep_any_alternative(test, column, slots);
 }

@@ -19,7 +19,8 @@ extern bool ann_keytest_calls_out(const AnnKeyTest *test);
 /* Starts loading what the test will read.  The page need not be pinned. */
 extern void ann_keytest_prefetch(const AnnKeyTest *test, const AnnRowColumns *columns);
 
-/* Clears the flags of the slots that cannot meet the condition. */
-extern void ann_keytest_apply(const AnnKeyTest *test, const AnnRowColumns *columns, uint8 *flags);
+/* Removes the slots that cannot meet the condition. */
+extern void ann_keytest_apply(const AnnKeyTest *test, const AnnRowColumns *columns,
+							  AnnSlots *slots);
 
 #endif /* ANN_KEYTEST_H */

@@ -8,7 +8,7 @@
 #include "filter/sink.h"
 #include "miscadmin.h"
 
-#define GROUPS 512
+#define GROUPS 1024
 
 /* Allocates in the current context. */
 AnnTidSink *

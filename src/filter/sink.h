@@ -9,7 +9,7 @@
 #include "storage/tidmap.h"
 
 /* TIDs that are mapped to nodes together. */
-#define ANN_TID_BATCH 4096
+#define ANN_TID_BATCH 8192
 
 typedef struct AnnTidSink
 {

@@ -170,7 +170,7 @@ ann_block_prepare(AnnBlock *block, int count)
 		round_group(block, group, size, &block->columns, first);
 	}
 	add_squares(block, &block->columns, count);
-	ann_kernels.matmul_pack(block->columns.values, count, block->stride, block->packed);
+	ann_matmul_pack(block->columns.values, count, block->stride, block->packed);
 }
 
 static inline void

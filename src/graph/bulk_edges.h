@@ -5,7 +5,7 @@
 #ifndef ANN_BULK_EDGES_H
 #define ANN_BULK_EDGES_H
 
-#include "graph/bulk_pool.h"
+#include "graph/pool.h"
 #include "graph/prune.h"
 
 /* Link distances among a few nodes at a time. */

@@ -9,7 +9,7 @@
  */
 #include "postgres.h"
 
-#include "graph/bulk_pool.h"
+#include "graph/pool.h"
 #include "graph/bulk_search.h"
 
 /* A layer no larger than this is compared all with all. */

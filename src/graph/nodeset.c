@@ -6,17 +6,31 @@
 
 #include "graph/nodeset.h"
 #include "port/pg_bitutils.h"
-#include "port/pg_bswap.h"
+
+#define CHUNK_WORDS (ANN_NODESET_CHUNK_BITS / 64)
+
+StaticAssertDecl(CHUNK_WORDS == 64, "one word tells which of a chunk's words have members");
+
+const uint64 ann_nodeset_empty_chunk[CHUNK_WORDS] = {0};
+
+static void
+add_empty_chunks(AnnNodeSet *set, uint32 nchunks)
+{
+	for (uint32 i = set->nchunks; i < nchunks; i++)
+		set->chunks[i] = unconstify(uint64 *, &ann_nodeset_empty_chunk[0]);
+	set->nchunks = nchunks;
+}
 
 void
 ann_nodeset_init(AnnNodeSet *set, uint32 nodes)
 {
-	set->context = CurrentMemoryContext;
-	set->nchunks = nodes / ANN_NODESET_CHUNK_BITS + 1;
-	set->chunks = palloc0(set->nchunks * sizeof(uint64 *));
+	uint32 nchunks = nodes / ANN_NODESET_CHUNK_BITS + 1;
+
+	*set = (AnnNodeSet){CurrentMemoryContext, palloc(nchunks * sizeof(uint64 *)), 0};
+	add_empty_chunks(set, nchunks);
 }
 
-uint64 *
+void
 ann_nodeset_make_chunk(AnnNodeSet *set, uint32 chunk)
 {
 	if (chunk >= set->nchunks)
@@ -24,34 +38,21 @@ ann_nodeset_make_chunk(AnnNodeSet *set, uint32 chunk)
 		uint32 nchunks = chunk + chunk / 8 + 1;
 
 		set->chunks = repalloc(set->chunks, nchunks * sizeof(uint64 *));
-		memset(set->chunks + set->nchunks, 0, (nchunks - set->nchunks) * sizeof(uint64 *));
-		set->nchunks = nchunks;
+		add_empty_chunks(set, nchunks);
 	}
-	set->chunks[chunk] = MemoryContextAllocZero(set->context, ANN_NODESET_CHUNK_BITS / 8);
-	return set->chunks[chunk];
+	set->chunks[chunk] = MemoryContextAllocZero(set->context, sizeof(ann_nodeset_empty_chunk));
 }
 
-/* Both "first" and "count" are multiples of 8. */
 void
-ann_nodeset_add_flags(AnnNodeSet *set, AnnNodeId first, const uint8 *flags, int count)
+ann_nodeset_add_bits(AnnNodeSet *set, AnnNodeId first, const uint64 *bits, int count)
 {
-	uint64 bits = 0;
+	uint32 shift = first % 64;
 
-	Assert(first % 8 == 0 && count % 8 == 0);
-
-	for (int i = 0; i < count; i += 8)
+	for (int i = 0; i < count; i += 64)
 	{
-		uint32 shift = (first + i) % 64;
-		uint64 eight;
-
-		/* The product gathers the low bit of each byte in its top byte. */
-		memcpy(&eight, flags + i, sizeof(eight));
-		bits |= (pg_ntoh64(eight) * UINT64CONST(0x8040201008040201)) >> 56 << shift;
-		if (shift == 56 || i + 8 == count)
-		{
-			*ann_nodeset_make_word(set, first + i) |= bits;
-			bits = 0;
-		}
+		*ann_nodeset_make_word(set, first + i) |= bits[i / 64] << shift;
+		if (shift > 0 && i + 64 - (int) shift < count)
+			*ann_nodeset_make_word(set, first + i + 64) |= bits[i / 64] >> (64 - shift);
 	}
 }
 
@@ -66,6 +67,21 @@ ann_nodeset_add_range(AnnNodeSet *set, AnnNodeId first, uint32 count)
 		first += bits;
 		count -= bits;
 	}
+}
+
+AnnNodeId
+ann_nodeset_next(const AnnNodeSet *set, AnnNodeId from)
+{
+	while (from / ANN_NODESET_CHUNK_BITS < set->nchunks)
+	{
+		const uint64 *chunk = set->chunks[from / ANN_NODESET_CHUNK_BITS];
+		uint64 rest = chunk[from / 64 % CHUNK_WORDS] >> (from % 64);
+
+		if (rest != 0)
+			return from + pg_rightmost_one_pos64(rest);
+		from = (from | (chunk == ann_nodeset_empty_chunk ? ANN_NODESET_CHUNK_BITS - 1 : 63)) + 1;
+	}
+	return ANN_NO_NODE;
 }
 
 /* Where most words hold a member or two, no branch on how many could be predicted. */
@@ -86,37 +102,48 @@ list_word(uint64 bits, AnnNodeId first, AnnNodeId *nodes)
 	return count;
 }
 
+static uint64
+words_in_use(const uint64 *chunk)
+{
+	uint64 used = 0;
+
+	for (int i = CHUNK_WORDS - 1; i >= 0 && chunk != ann_nodeset_empty_chunk; i--)
+		used = 2 * used + (chunk[i] != 0);
+	return used;
+}
+
 int
 ann_nodeset_list(const AnnNodeSet *set, AnnNodeId *cursor, AnnNodeId end, AnnNodeId *nodes,
 				 int room)
 {
-	AnnNodeId node = *cursor;
+	AnnNodeId from = *cursor;
 	int count = 0;
 
-	while (count < room && node < end)
+	Assert(room > 64);
+	while (from < end && from / ANN_NODESET_CHUNK_BITS < set->nchunks)
 	{
-		const uint64 *word = ann_nodeset_word(set, node);
-		uint64 rest = word ? *word >> (node % 64) : 0;
-		bool sparse = (node - *cursor) / 256 > (uint32) count;
+		const uint64 *chunk = set->chunks[from / ANN_NODESET_CHUNK_BITS];
+		AnnNodeId base = from - from % ANN_NODESET_CHUNK_BITS;
+		uint64 used = words_in_use(chunk) & PG_UINT64_MAX << (from - base) / 64;
 
-		if (!sparse && word != NULL && room - count > 64 && (node | 63) < end)
+		for (; used != 0; used &= used - 1)
 		{
-			count += list_word(rest, node, nodes + count);
-			node = (node | 63) + 1;
+			AnnNodeId first = base + 64 * pg_rightmost_one_pos64(used);
+			uint64 bits = chunk[(first - base) / 64];
+
+			if (first >= end || room - count <= 64)
+			{
+				*cursor = Min(first, end);
+				return count;
+			}
+			if (first < from)
+				bits &= PG_UINT64_MAX << (from - first);
+			if (end - first < 64)
+				bits &= ~(PG_UINT64_MAX << (end - first));
+			count += list_word(bits, first, nodes + count);
 		}
-		else if (rest != 0)
-		{
-			node += pg_rightmost_one_pos64(rest);
-			if (node < end)
-				nodes[count++] = node++;
-		}
-		else if (word != NULL)
-			node = (node | 63) + 1;
-		else if (node / ANN_NODESET_CHUNK_BITS < set->nchunks)
-			node = (node | (ANN_NODESET_CHUNK_BITS - 1)) + 1;
-		else
-			node = end;
+		from = base + ANN_NODESET_CHUNK_BITS;
 	}
-	*cursor = Min(node, end);
+	*cursor = end;
 	return count;
 }

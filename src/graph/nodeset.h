@@ -16,62 +16,47 @@
 typedef struct AnnNodeSet
 {
 	MemoryContext context;
-	uint64 **chunks; /* NULL where all bits are clear */
+	uint64 **chunks; /* ann_nodeset_empty_chunk until one is written to */
 	uint32 nchunks;
 } AnnNodeSet;
 
+extern const uint64 ann_nodeset_empty_chunk[ANN_NODESET_CHUNK_BITS / 64];
+
 /* Allocates in the current context.  The set grows if ids reach past "nodes". */
 extern void ann_nodeset_init(AnnNodeSet *set, uint32 nodes);
-extern uint64 *ann_nodeset_make_chunk(AnnNodeSet *set, uint32 chunk);
+extern void ann_nodeset_make_chunk(AnnNodeSet *set, uint32 chunk);
 
-/* Adds first + i for every i below count whose flag, 0 or 1, is set. */
-extern void ann_nodeset_add_flags(AnnNodeSet *set, AnnNodeId first, const uint8 *flags, int count);
-
+/* Adds first + i for every bit i that is set.  None is from "count" on. */
+extern void ann_nodeset_add_bits(AnnNodeSet *set, AnnNodeId first, const uint64 *bits, int count);
 extern void ann_nodeset_add_range(AnnNodeSet *set, AnnNodeId first, uint32 count);
 
 /*
- * Lists up to "room" members from *cursor on and below "end", in order, and
- * moves the cursor past them: to "end" if there are no more.
+ * Lists members from *cursor on and below "end", in order, and moves the cursor
+ * past them: to "end" if there are no more.  There must be room for over 64.
  */
 extern int ann_nodeset_list(const AnnNodeSet *set, AnnNodeId *cursor, AnnNodeId end,
 							AnnNodeId *nodes, int room);
 
 /* For "for (node = next(set, 0); node != ANN_NO_NODE; node = next(set, node + 1))". */
-static inline AnnNodeId
-ann_nodeset_next(const AnnNodeSet *set, AnnNodeId from)
-{
-	AnnNodeId node;
-
-	return ann_nodeset_list(set, &from, ANN_MAX_NODES, &node, 1) > 0 ? node : ANN_NO_NODE;
-}
-
-static inline uint64 *
-ann_nodeset_word(const AnnNodeSet *set, AnnNodeId node)
-{
-	uint32 chunk = node / ANN_NODESET_CHUNK_BITS;
-
-	if (chunk >= set->nchunks || set->chunks[chunk] == NULL)
-		return NULL;
-	return &set->chunks[chunk][node % ANN_NODESET_CHUNK_BITS / 64];
-}
+extern AnnNodeId ann_nodeset_next(const AnnNodeSet *set, AnnNodeId from);
 
 static inline bool
 ann_nodeset_has(const AnnNodeSet *set, AnnNodeId node)
 {
-	const uint64 *word = ann_nodeset_word(set, node);
+	uint32 chunk = node / ANN_NODESET_CHUNK_BITS;
 
-	return word != NULL && ((*word >> (node % 64)) & 1);
+	return likely(chunk < set->nchunks) &&
+		   (set->chunks[chunk][node % ANN_NODESET_CHUNK_BITS / 64] >> (node % 64) & 1);
 }
 
 static inline uint64 *
 ann_nodeset_make_word(AnnNodeSet *set, AnnNodeId node)
 {
-	uint64 *word = ann_nodeset_word(set, node);
+	uint32 chunk = node / ANN_NODESET_CHUNK_BITS;
 
-	if (unlikely(word == NULL))
-		word = ann_nodeset_make_chunk(set, node / ANN_NODESET_CHUNK_BITS) +
-			   node % ANN_NODESET_CHUNK_BITS / 64;
-	return word;
+	if (unlikely(chunk >= set->nchunks || set->chunks[chunk] == ann_nodeset_empty_chunk))
+		ann_nodeset_make_chunk(set, chunk);
+	return &set->chunks[chunk][node % ANN_NODESET_CHUNK_BITS / 64];
 }
 
 /* Returns whether the node is new to the set. */

@@ -14,6 +14,13 @@
 /* The beam in the layers that a search only passes through. */
 #define DESCENT_WIDTH 1
 
+/*
+ * Once a search has got to the query, nodes that are next in line will be expanded
+ * whatever the others lead to.  Taking several at a time overlaps their waits for memory.
+ */
+#define MAX_EXPANSIONS 8
+#define HOPS_PER_EXPANSION 16
+
 /* Failing nodes whose lists are tested together, while as many more are fetched. */
 #define BRIDGE_BATCH 4
 
@@ -89,6 +96,7 @@ ann_search_descend(AnnSearch *search, int layer)
 		ann_search_run(search, ann_beam(DESCENT_WIDTH));
 		for (uint32 i = 0; i < search->nscored; i++)
 			search->scored[i].expanded = false;
+		search->best_rank = 0;
 	}
 }
 
@@ -98,6 +106,7 @@ ann_search_set_filter(AnnSearch *search, AnnNodeFilter *filter, bool two_hop)
 	if (two_hop && search->bridges.chunks == NULL)
 		ann_nodeset_init(&search->bridges, search->graph->nodes);
 	search->filter = filter;
+	search->best_rank = 0;
 
 	for (uint32 first = 0; first < search->nscored; first += MAX_HOP)
 	{
@@ -132,7 +141,7 @@ static void
 one_hop(AnnSearch *search, AnnNodeId node, Hop *hop)
 {
 	AnnLinks links;
-	int count = 0;
+	int count = hop->count;
 
 	read_links(search, node, &links);
 	for (int i = 0; i < links.count; i++)
@@ -175,7 +184,7 @@ two_hops(AnnSearch *search, const AnnScored *from, Hop *hop)
 	int nbridges = 0;
 	int seen;
 
-	hop->count = 0;
+	Assert(hop->count == 0);
 	read_links(search, from->node, &near);
 	seen = take_passing(search, near.targets, near.count, passes, hop);
 
@@ -255,45 +264,64 @@ current_bound(const AnnSearch *search, const AnnSearchGoal *goal)
 	return goal->stretch > 1.0f ? Max(last, farther) : last;
 }
 
-/* Enter the nodes from position "first" on in the heaps, and return the new bound. */
+/* Enter the nodes of the last hop, from position "first" on, in the heaps.  Returns the bound. */
 static AnnRanked
-rank_scored(AnnSearch *search, uint32 first, AnnRanked bound, const AnnSearchGoal *goal)
+rank_hop(AnnSearch *search, uint32 first, AnnRanked bound, const AnnSearchGoal *goal)
 {
-	for (; first < search->nscored; first += MAX_HOP)
+	AnnRanked near[MAX_HOP];
+	int count = 0;
+
+	/* Most nodes are too far, and which ones is not for a branch to predict. */
+	for (uint32 i = first; i < search->nscored; i++)
 	{
-		uint32 end = Min(search->nscored, first + MAX_HOP);
-		AnnRanked near[MAX_HOP];
-		int count = 0;
+		near[count] = ranked_at(search, goal, i);
+		count += near[count] <= bound;
+	}
+	for (int i = 0; i < count; i++)
+		if (ann_search_ranks(search, &search->scored[ann_ranked_number(near[i])]))
+			ann_heap_keep_least(&search->best, goal->rank, near[i]);
 
-		/* Most nodes are too far, and which ones is not for a branch to predict. */
-		for (uint32 i = first; i < end; i++)
-		{
-			near[count] = ranked_at(search, goal, i);
-			count += near[count] <= bound;
-		}
+	bound = current_bound(search, goal);
+	for (int i = 0; i < count; i++)
+		if (near[i] <= bound)
+			ann_heap_push(&search->frontier, near[i]);
+	return bound;
+}
 
-		for (int i = 0; i < count; i++)
-			if (ann_search_ranks(search, &search->scored[ann_ranked_number(near[i])]))
-				ann_heap_keep_least(&search->best, goal->rank, near[i]);
+static void
+find_best(AnnSearch *search, const AnnSearchGoal *goal)
+{
+	search->best.count = 0;
+	search->best_rank = goal->rank;
+	for (uint32 i = 0; i < search->nscored; i++)
+		if (ann_search_ranks(search, &search->scored[i]))
+			ann_heap_keep_least(&search->best, goal->rank, ranked_at(search, goal, i));
+}
 
-		bound = current_bound(search, goal);
-		for (int i = 0; i < count; i++)
-		{
-			const AnnScored *scored = &search->scored[ann_ranked_number(near[i])];
+/* Set up the heaps for a run, and return the bound. */
+static AnnRanked
+rank_all(AnnSearch *search, const AnnSearchGoal *goal)
+{
+	AnnRanked bound;
 
-			if (near[i] <= bound && !scored->expanded)
-				ann_heap_push(&search->frontier, near[i]);
-		}
+	if (search->best_rank != goal->rank)
+		find_best(search, goal);
+	bound = current_bound(search, goal);
+	search->frontier.count = 0;
+	for (uint32 i = 0; i < search->nscored; i++)
+	{
+		AnnRanked ranked = ranked_at(search, goal, i);
+
+		if ((ranked <= bound) & !search->scored[i].expanded)
+			ann_heap_push(&search->frontier, ranked);
 	}
 	return bound;
 }
 
-static AnnRanked
-rank_afresh(AnnSearch *search, const AnnSearchGoal *goal)
+static inline AnnNodeId
+ranked_node(const AnnSearch *search, AnnRanked ranked)
 {
-	search->frontier.count = 0;
-	search->best.count = 0;
-	return rank_scored(search, 0, PG_UINT64_MAX, goal);
+	return search->scored[ann_ranked_number(ranked)].node;
 }
 
 /* The next node's list has to be read from disk, so read those that may follow with it. */
@@ -307,7 +335,7 @@ fetch_frontier(AnnSearch *search, AnnRanked bound)
 	while (count > 1 && next[count - 1] > bound)
 		count--;
 	for (int i = 0; i < count; i++)
-		nodes[i] = search->scored[ann_ranked_number(next[i])].node;
+		nodes[i] = ranked_node(search, next[i]);
 	search->graph->fetch_links(search->graph, search->layer, nodes, count);
 }
 
@@ -339,52 +367,91 @@ refine(AnnSearch *search, uint32 position, const AnnSearchGoal *goal)
 	return current_bound(search, goal);
 }
 
+/* Take the nodes that are to be expanded next off the frontier.  None are left at the goal. */
+static int
+take_next(AnnSearch *search, AnnRanked bound, AnnSearchGoal *goal, AnnRanked *next)
+{
+	AnnGraph *graph = search->graph;
+	AnnHeap *frontier = &search->frontier;
+	int room = search->two_hop || search->layer > 0
+				   ? 1
+				   : (int) Min(1 + search->hops / HOPS_PER_EXPANSION, MAX_EXPANSIONS);
+	int count = 0;
+
+	while (count < room && frontier->count > 0 && frontier->items[0] <= bound)
+	{
+		AnnNodeId node = ranked_node(search, frontier->items[0]);
+		bool is_stretched = search->best.count == goal->rank &&
+							frontier->items[0] > ann_heap_greatest_kept(&search->best);
+
+		if (is_stretched && goal->max_stretched == 0)
+			break;
+		if (count > 0)
+			graph->prefetch_links(graph, search->layer, node);
+		if (unlikely(!graph->has_links(graph, search->layer, node)))
+		{
+			if (count > 0)
+				break;
+			fetch_frontier(search, bound);
+		}
+		goal->max_stretched -= is_stretched;
+		next[count++] = ann_heap_pop(frontier);
+	}
+
+	/* Most hops find nothing nearer than the node that is next in line. */
+	if (frontier->count > 0)
+		graph->prefetch_links(graph, search->layer, ranked_node(search, frontier->items[0]));
+	return count;
+}
+
+/* Add what a node leads to to the hop, and return the new bound. */
+static AnnRanked
+expand(AnnSearch *search, uint32 position, AnnRanked bound, const AnnSearchGoal *goal, Hop *hop)
+{
+	AnnScored *scored = &search->scored[position];
+
+	if (scored->untested)
+		bound = test_late(search, position, goal);
+	if (scored->rough && search->layer == 0)
+	{
+		bound = refine(search, position, goal);
+		if (ranked_at(search, goal, position) > bound)
+			return bound;
+	}
+	scored->expanded = true;
+	if (search->two_hop)
+		two_hops(search, scored, hop);
+	else
+		one_hop(search, scored->node, hop);
+	return bound;
+}
+
 AnnSearchOutcome
 ann_search_run(AnnSearch *search, AnnSearchGoal goal)
 {
-	AnnHeap *frontier = &search->frontier;
-	AnnRanked bound = rank_afresh(search, &goal);
+	AnnRanked bound = rank_all(search, &goal);
+	AnnRanked next[MAX_EXPANSIONS];
+	int count;
 
-	while (frontier->count > 0 && frontier->items[0] <= bound)
+	while ((count = take_next(search, bound, &goal, next)) > 0)
 	{
 		uint32 first = search->nscored;
-		uint32 position = ann_ranked_number(frontier->items[0]);
-		AnnScored *nearest = &search->scored[position];
 		Hop hop;
 
 		CHECK_FOR_INTERRUPTS();
 		if (search->nscored + search->hops > goal.max_scored)
 			return ANN_SEARCH_TOO_COSTLY;
-		if (search->best.count == goal.rank &&
-			frontier->items[0] > ann_heap_greatest_kept(&search->best) && goal.max_stretched-- == 0)
-			break;
 
-		if (unlikely(!search->graph->has_links(search->graph, search->layer, nearest->node)))
-			fetch_frontier(search, bound);
-		ann_heap_pop(frontier);
-
-		/* Most hops find nothing nearer than the node that is next in line. */
-		if (frontier->count > 0)
-			search->graph->prefetch_links(
-				search->graph, search->layer,
-				search->scored[ann_ranked_number(frontier->items[0])].node);
-
-		if (nearest->untested)
-			bound = test_late(search, position, &goal);
-		if (nearest->rough && search->layer == 0)
+		hop.count = 0;
+		for (int i = 0; i < count; i++)
 		{
-			bound = refine(search, position, &goal);
-			if (ranked_at(search, &goal, position) > bound)
-				continue;
+			if (hop.count + ANN_MAX_LINKS <= MAX_HOP)
+				bound = expand(search, ann_ranked_number(next[i]), bound, &goal, &hop);
+			else
+				ann_heap_push(&search->frontier, next[i]);
 		}
-
-		nearest->expanded = true;
-		if (search->two_hop)
-			two_hops(search, nearest, &hop);
-		else
-			one_hop(search, nearest->node, &hop);
 		score_hop(search, &hop);
-		bound = rank_scored(search, first, bound, &goal);
+		bound = rank_hop(search, first, bound, &goal);
 	}
 	return search->best.count < goal.rank ? ANN_SEARCH_STARVED : ANN_SEARCH_REACHED;
 }
@@ -396,9 +463,10 @@ ann_search_best(AnnSearch *search, int room, AnnNodeId *best)
 	AnnSearchGoal goal = ann_beam(room);
 	int count;
 
-	rank_afresh(search, &goal);
+	find_best(search, &goal);
+	search->best_rank = 0;
 	count = (int) search->best.count;
 	for (int i = count - 1; i >= 0; i--)
-		best[i] = search->scored[ann_ranked_number(~ann_heap_pop(&search->best))].node;
+		best[i] = ranked_node(search, ~ann_heap_pop(&search->best));
 	return count;
 }

@@ -76,6 +76,7 @@ typedef struct AnnSearch
 	/* Both rank positions in "scored". */
 	AnnHeap frontier;
 	AnnHeap best;
+	uint32 best_rank; /* that "best" is up to date for, or 0 */
 } AnnSearch;
 
 /*

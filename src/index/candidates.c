@@ -12,10 +12,12 @@
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
 #include "compat.h"
+#include "graph/pool.h"
 #include "index/candidates.h"
 #include "index/options.h"
 #include "miscadmin.h"
 #include "storage/graph.h"
+#include "utils/memutils.h"
 
 /* The beam that takes a search to the query's surroundings, to see what passes there. */
 #define APPROACH_WIDTH 6
@@ -25,8 +27,12 @@
 #define DEFAULT_SLACK 0.18f
 #define DEFAULT_DOUBT 2.5f
 
-/* From a query far from all the data, every node is about equally far.  This ends its walk. */
-#define DEFAULT_MAX_STRETCHED 2000
+/*
+ * Where every node is about equally far, these end the walk: the nodes that it expands
+ * for being within the slack, and those for finding its results late.
+ */
+#define DEFAULT_MAX_STRETCHED 400
+#define DEFAULT_MAX_WIDENED 2000
 
 /* A larger graph has more places to get stuck in, so past this size the effort grows with it. */
 #define LARGE_GRAPH_NODES 500000.0f
@@ -34,6 +40,9 @@
 
 /* Nodes that an exhaustive search lists and scores together. */
 #define EXHAUSTIVE_BATCH 1024
+
+/* It queues so many nodes more than it expects to need, to spare itself a second pass. */
+#define EXHAUSTIVE_SPARES 50
 
 AnnLeftOut ann_left_out;
 
@@ -197,6 +206,8 @@ run_walk(AnnCandidates *candidates, AnnSearch *search, uint32 rank, uint32 max_s
 	outcome = ann_search_run(search, goal);
 	if (outcome != ANN_SEARCH_REACHED)
 		return outcome;
+
+	goal.max_stretched = (uint32) (DEFAULT_MAX_WIDENED * effort);
 	return ann_search_settle(search, goal, effort);
 }
 
@@ -238,11 +249,11 @@ ranked_datum(AnnRanked ranked)
 }
 
 /*
- * Score the passing nodes that were not taken.  Keep the "size" nearest in
+ * Score the passing nodes that were not taken.  Keep at least "size" in
  * "nearest", or if that is NULL, give them all to the sort.
  */
 static void
-score_all(AnnCandidates *candidates, AnnHeap *nearest, uint32 size)
+score_all(AnnCandidates *candidates, AnnPool *nearest, int size)
 {
 	AnnNodeId end = candidates->store->meta.counters.nodes;
 	AnnNodeId cursor = 0;
@@ -274,9 +285,8 @@ score_all(AnnCandidates *candidates, AnnHeap *nearest, uint32 size)
 								   false);
 				continue;
 			}
-			ann_heap_keep_least(nearest, size, ann_ranked(lower, nodes[i]));
-			if (nearest->count == size)
-				bound = ann_ranked_distance(ann_heap_greatest_kept(nearest));
+			ann_pool_offer(nearest, size, lower, nodes[i]);
+			bound = Min(bound, nearest->limit);
 		}
 	}
 }
@@ -285,9 +295,10 @@ score_all(AnnCandidates *candidates, AnnHeap *nearest, uint32 size)
 void
 ann_candidates_exhaust(AnnCandidates *candidates, uint32 rank)
 {
-	uint32 most = (uint32) Min(work_mem * (1024.0 / 4 / sizeof(AnnRanked)), PG_INT32_MAX / 4);
-	uint32 size = 2 * Min(rank, most) + 100;
-	AnnHeap nearest;
+	uint32 most = (uint32) Min(work_mem * (1024.0 / 4 / sizeof(AnnRanked)), MaxAllocSize / 32);
+	uint32 size = 2 * Min(rank, most) + EXHAUSTIVE_SPARES;
+	AnnPools pools;
+	AnnPool *nearest;
 
 	ann_candidates_end(candidates);
 	candidates->exhaustive = true;
@@ -297,14 +308,15 @@ ann_candidates_exhaust(AnnCandidates *candidates, uint32 rank)
 	if (size > most)
 		return;
 
-	ann_heap_init(&nearest);
-	score_all(candidates, &nearest, size);
-	candidates->complete = nearest.count < size;
-	if (!candidates->complete)
-		candidates->beyond = ann_ranked_distance(ann_heap_greatest_kept(&nearest));
-	for (uint32 i = 0; i < nearest.count; i++)
-		ann_heap_push(&candidates->queue, ~nearest.items[i]);
-	pfree(nearest.items);
+	ann_pools_init(&pools, 1, (int) size);
+	ann_pools_clear(&pools, 1);
+	nearest = ann_pool(&pools, 0);
+	score_all(candidates, nearest, (int) size);
+	candidates->complete = nearest->limit == INFINITY;
+	candidates->beyond = nearest->limit;
+	for (int i = 0; i < nearest->count; i++)
+		ann_heap_push(&candidates->queue, nearest->items[i]);
+	pfree(pools.pools);
 }
 
 /* Queue the next node of an exhaustive search, having used up those that it queued at first. */

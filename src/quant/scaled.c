@@ -59,24 +59,40 @@ ann_scaled_prepare_bytes(AnnProbe *probe, const float *query, int size, AnnQuery
 	facts->displacement = ann_length_at_most((float) square, dims) + FLT_EPSILON * facts->length;
 }
 
-void
-ann_scaled_scores(const AnnProbe *probe, const AnnCodeHeader *headers, size_t stride,
-				  const int32_t *dots, int count, AnnScore *scores)
+/* The form is a constant here, which lets compilers vectorise the loop. */
+static inline __attribute__((always_inline)) void
+score_in_form(const AnnProbe *probe, AnnKeyForm form, const AnnCodeHeader *restrict headers,
+			  const int32_t *restrict dots, int count, AnnScore *restrict scores)
 {
 	/* A copy, which the stores below cannot be taken to change. */
 	const AnnProbe local = *probe;
 
 	for (int i = 0; i < count; i++)
 	{
-		const AnnCodeHeader *code = (const AnnCodeHeader *) ((const char *) headers + i * stride);
+		const AnnCodeHeader *code = &headers[i];
 
 		/* In this order only the last product can underflow. */
 		float product = local.step * (float) dots[i] * code->scale;
+		AnnScore score = form == ANN_KEY_NEGATED_PRODUCT
+							 ? ann_score_linear(&local.bound, code, local.base - product)
+							 : ann_score_squared(&local.bound, code,
+												 local.base + code->residual_square - 2 * product);
 
-		if (local.form == ANN_KEY_NEGATED_PRODUCT)
-			scores[i] = ann_score_linear(&local.bound, code, local.base - product);
-		else
-			scores[i] = ann_score_squared(&local.bound, code,
-										  local.base + code->residual_square - 2 * product);
+		scores[i].estimate = score.estimate;
+		scores[i].lower = score.lower;
 	}
+}
+
+void
+ann_scaled_scores(const AnnProbe *probe, const AnnCodeHeader *headers, size_t stride,
+				  const int32_t *dots, int count, AnnScore *scores)
+{
+	AnnCodeHeader adjacent[ANN_SCORE_CHUNK];
+
+	for (int i = 0; i < count; i++)
+		adjacent[i] = *(const AnnCodeHeader *) ((const char *) headers + i * stride);
+	if (probe->form == ANN_KEY_NEGATED_PRODUCT)
+		score_in_form(probe, ANN_KEY_NEGATED_PRODUCT, adjacent, dots, count, scores);
+	else
+		score_in_form(probe, ANN_KEY_SQUARED_L2, adjacent, dots, count, scores);
 }

@@ -21,23 +21,10 @@ load(const void *bytes, uint64_t mask)
 static ANN_SPECIALIZED AVX512 void
 store_sums(const __m512i *sums, int count, int32_t *out)
 {
-	__m512i first, second, all;
-	__m256i half;
-
 	if (count == 1)
-	{
 		*out = _mm512_reduce_add_epi32(sums[0]);
-		return;
-	}
-	first = _mm512_add_epi32(_mm512_unpacklo_epi32(sums[0], sums[1]),
-							 _mm512_unpackhi_epi32(sums[0], sums[1]));
-	second = _mm512_add_epi32(_mm512_unpacklo_epi32(sums[2], sums[3]),
-							  _mm512_unpackhi_epi32(sums[2], sums[3]));
-	all = _mm512_add_epi32(_mm512_unpacklo_epi64(first, second),
-						   _mm512_unpackhi_epi64(first, second));
-	half = _mm256_add_epi32(_mm512_castsi512_si256(all), _mm512_extracti64x4_epi64(all, 1));
-	_mm_storeu_si128((void *) out, _mm_add_epi32(_mm256_castsi256_si128(half),
-												 _mm256_extracti128_si256(half, 1)));
+	else
+		_mm_storeu_si128((void *) out, add_lanes(sums));
 }
 
 /* The instruction wants one side unsigned, so a's signs move over to b. */

@@ -30,7 +30,6 @@ typedef struct AnnTile
 					 int32_t *out, size_t out_stride);
 } AnnTile;
 
-extern void ann_matmul_pack(const int8_t *b, int b_rows, int stride, void *packed);
 extern void ann_matmul_by_tiles(const AnnTile *tile, const int8_t *a, int a_rows,
 								const int8_t *packed, int b_rows, int stride, int32_t *out,
 								int out_stride);

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "simd/columns.h"
 #include "simd/matmul.h"
 #include "simd/ranking.h"
 #include "simd/sets.h"
@@ -395,9 +396,9 @@ matmul(const int8_t *a, int a_rows, const void *packed, int b_rows, int stride, 
 		.int8_to_float = int8_to_float, .int8_dot = int8_dot, .nibble_dots = nibble_dots,          \
 		.nibble_dot = nibble_dot, .bit_dots = bit_dots, .nearest_centroid = nearest_centroid,      \
 		.centroid_dots = centroid_dots, .query_dots = query_dots, .query_l1 = query_l1,            \
-		.flip_signs = flip_signs, .hadamard = hadamard, .matmul_pack = ann_matmul_pack,            \
-		.matmul = matmul, .row_distances = ann_row_distances, .rank_below = ann_rank_below,        \
-		.split_at = ann_split_at, .int8_dots = ann_int8_dots                                       \
+		.flip_signs = flip_signs, .hadamard = hadamard, .matmul = matmul,                          \
+		.row_distances = ann_row_distances, .rank_below = ann_rank_below,                          \
+		.split_at = ann_split_at, .int8_dots = ann_int8_dots, .keep_range = ann_keep_range         \
 	}
 
 const AnnKernels ann_portable_kernels = PORTABLE_KERNELS;

@@ -220,21 +220,6 @@ avx512_split_at(uint64_t *items, int n, uint64_t pivot, uint64_t *above)
 	return low;
 }
 
-/* The sums of the lanes of four registers. */
-static inline AVX512 __m128i
-add_lanes(const __m512i *four)
-{
-	__m512i first = _mm512_add_epi32(_mm512_unpacklo_epi32(four[0], four[1]),
-									 _mm512_unpackhi_epi32(four[0], four[1]));
-	__m512i second = _mm512_add_epi32(_mm512_unpacklo_epi32(four[2], four[3]),
-									  _mm512_unpackhi_epi32(four[2], four[3]));
-	__m512i all = _mm512_add_epi32(_mm512_unpacklo_epi64(first, second),
-								   _mm512_unpackhi_epi64(first, second));
-	__m256i half = _mm256_add_epi32(_mm512_castsi512_si256(all), _mm512_extracti64x4_epi64(all, 1));
-
-	return _mm_add_epi32(_mm256_castsi256_si128(half), _mm256_extracti128_si256(half, 1));
-}
-
 /* The instruction wants one side unsigned, so b is raised by 128, which "excess" cancels. */
 static AVX512 void
 avx512_int8_dots(const int8_t *a, const int8_t *const *b, int n, int count, int32_t *out)

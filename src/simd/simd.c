@@ -2,6 +2,7 @@
  * simd.c
  *	  Choice of kernels for the CPU at hand.
  */
+#include "simd/columns.h"
 #include "simd/ranking.h"
 #include "simd/sets.h"
 
@@ -39,6 +40,7 @@ ann_simd_select(AnnSimdCap cap)
 		ann_simd_use_avx512_floats(&ann_kernels);
 		ann_simd_use_avx512_integers(&ann_kernels);
 		ann_simd_use_avx512_ranking(&ann_kernels);
+		ann_simd_use_avx512_columns(&ann_kernels);
 	}
 	else if (cap >= ANN_SIMD_AVX2 && cpu_has_avx2())
 	{
@@ -46,6 +48,7 @@ ann_simd_select(AnnSimdCap cap)
 		ann_simd_use_avx2_floats(&ann_kernels);
 		ann_simd_use_avx2_integers(&ann_kernels);
 		ann_simd_use_avx2_ranking(&ann_kernels);
+		ann_simd_use_avx2_columns(&ann_kernels);
 	}
 #elif defined(ANN_HAVE_NEON)
 	if (cap >= ANN_SIMD_NEON)

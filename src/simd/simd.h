@@ -3,7 +3,7 @@
  *	  Arithmetic kernels, and the table through which they are called.
  *
  * Plain C with no server headers.  Every kernel takes any length from 0 to
- * 16,000 and any alignment that its element type allows, and reads nothing past
+ * 64,000 and any alignment that its element type allows, and reads nothing past
  * the end of its arguments.  Float sums may differ between sets in their last
  * bits; every other result is the same in all sets.
  */
@@ -55,6 +55,9 @@ ann_matmul_packed_size(int b_rows, int stride)
 	return groups * ANN_MATMUL_GROUP * (size_t) stride;
 }
 
+/* Writes ann_matmul_packed_size() bytes, which are best 64-byte aligned. */
+extern void ann_matmul_pack(const int8_t *b, int b_rows, int stride, void *packed);
+
 #define ANN_ROW_COLUMNS 256
 
 /* Floats that are not negative compare as their bits do.  The lowest make way for the column. */
@@ -86,6 +89,14 @@ static const int8_t ann_nibble_levels[16] = {3,  9,  15,  22,  29,  37,  48,  63
 
 /* centroid_dots divides by two to this power. */
 #define ANN_CENTROID_SHIFT 7
+
+/* The unsigned integers v for which (v & mask) - low <= span, all in their own width. */
+typedef struct AnnBitRange
+{
+	uint64_t mask;
+	uint64_t low;
+	uint64_t span;
+} AnnBitRange;
 
 typedef struct AnnKernels
 {
@@ -176,15 +187,8 @@ typedef struct AnnKernels
 	 * Dot products of a rows with b rows, each row "stride" bytes long, into
 	 * out[i * out_stride + j].  Values lie within +-ANN_MATMUL_MAX.  The stride
 	 * is a multiple of ANN_MATMUL_STRIDE_UNIT, and "b" was laid out by
-	 * matmul_pack into ann_matmul_packed_size() bytes, best 64-byte aligned.
-	 *
-	 * matmul may be given a smaller b_rows than was packed: it then multiplies
-	 * by the first b_rows only, and writes no other column.  For half of a Gram
-	 * matrix, pack once and call it for each band of rows [i, j) with b_rows = j;
-	 * bands of 96 rows waste no work.  To start at row k, a multiple of
-	 * ANN_MATMUL_GROUP, add ann_matmul_packed_size(k, stride) to "packed".
+	 * ann_matmul_pack().
 	 */
-	void (*matmul_pack)(const int8_t *b, int b_rows, int stride, void *packed);
 	void (*matmul)(const int8_t *a, int a_rows, const void *packed, int b_rows, int stride,
 				   int32_t *out, int out_stride);
 
@@ -209,6 +213,12 @@ typedef struct AnnKernels
 
 	/* out[i] = int8_dot(a, b[i], n) */
 	void (*int8_dots)(const int8_t *a, const int8_t *const *b, int n, int count, int32_t *out);
+
+	/*
+	 * Clears bit i % 64 of bits[i / 64] unless value i, of 1, 2, 4 or 8 bytes, is in
+	 * the range.  The rest of the last word is cleared too.
+	 */
+	void (*keep_range)(const void *column, int width, int n, AnnBitRange range, uint64_t *bits);
 } AnnKernels;
 
 /* The kernels in use: the portable set until ann_simd_select() is called. */

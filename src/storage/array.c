@@ -12,7 +12,7 @@
 #include "storage/store.h"
 
 /* About what the CPU can have on its way from memory at once. */
-#define PREFETCH_BYTES 2048
+#define PREFETCH_BYTES 4096
 
 /* The block on which the record starts, for error messages. */
 BlockNumber

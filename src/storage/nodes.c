@@ -139,16 +139,16 @@ ann_nodes_list(AnnStore *store, AnnNodeState state, AnnNodeSet *nodes)
 	ann_nodeset_init(nodes, store->meta.counters.nodes);
 	for (uint32 page = 1; page < pages; page++)
 	{
-		uint8 flags[ANN_MAX_ROWS_PER_PAGE];
 		AnnRowColumns columns;
+		AnnSlots slots;
 		Buffer buffer;
 
 		CHECK_FOR_INTERRUPTS();
 		buffer = ann_rows_lock(store, ANN_FAMILY_ROWS, page, BUFFER_LOCK_SHARE, &columns);
-		for (uint32 slot = 0; slot < store->rows_per_page; slot++)
-			flags[slot] = columns.states[slot] == state;
+		ann_slots_in_state(store, &columns, state, &slots);
 		UnlockReleaseBuffer(buffer);
-		ann_nodeset_add_flags(nodes, ann_row_owner(store, page, 0), flags, store->rows_per_page);
+		ann_nodeset_add_bits(nodes, ann_row_owner(store, page, 0), slots.words,
+							 store->rows_per_page);
 	}
 
 	/* The last page may have gained nodes that the counters did not have. */

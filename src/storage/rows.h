@@ -11,6 +11,7 @@
 
 #include "access/genam.h"
 #include "graph/nodeset.h"
+#include "simd/simd.h"
 #include "storage/change.h"
 #include "storage/store.h"
 
@@ -48,6 +49,34 @@ ann_row_columns(const AnnStore *store, Page page)
 	columns.states = (uint8 *) (columns.tids + store->rows_per_page);
 	columns.keys = (char *) (columns.states + store->rows_per_page);
 	return columns;
+}
+
+/* A set of one page's slots. */
+typedef struct AnnSlots
+{
+	uint64 words[(ANN_MAX_ROWS_PER_PAGE + 63) / 64];
+} AnnSlots;
+
+static inline bool
+ann_slots_have(const AnnSlots *slots, uint32 slot)
+{
+	return slots->words[slot / 64] >> (slot % 64) & 1;
+}
+
+static inline void
+ann_slots_add_if(AnnSlots *slots, uint32 slot, bool condition)
+{
+	slots->words[slot / 64] |= (uint64) condition << (slot % 64);
+}
+
+static inline void
+ann_slots_in_state(const AnnStore *store, const AnnRowColumns *columns, AnnNodeState state,
+				   AnnSlots *slots)
+{
+	for (uint32 i = 0; i < lengthof(slots->words); i++)
+		slots->words[i] = 64 * i < store->rows_per_page ? PG_UINT64_MAX : 0;
+	ann_kernels.keep_range(columns->states, 1, (int) store->rows_per_page,
+						   (AnnBitRange){PG_UINT8_MAX, state, 0}, slots->words);
 }
 
 /* The row page and slot of a node or a list. */

@@ -17,7 +17,9 @@
 #define TILES_PER_RANGE ((MaxHeapTuplesPerPage + ANN_TIDMAP_OFFSETS - 1) / ANN_TIDMAP_OFFSETS)
 
 /* TIDs whose entries are prefetched together. */
-#define BATCH 64
+#define BATCH 128
+
+#define NO_PAGE PG_UINT32_MAX
 
 /* Only the heap is sure to keep within these bounds, and only its scans use the map. */
 static bool
@@ -62,58 +64,50 @@ ann_tidmap_set(AnnStore *store, ItemPointerData tid, AnnNodeId node)
 static inline void
 check_entry(AnnStore *store, AnnNodeId node, uint32 page)
 {
-	if (unlikely(node >= store->meta.counters.nodes && !ann_node_is_list(node)))
+	if (unlikely(node >= store->meta.counters.nodes && node != ANN_NO_NODE &&
+				 !ann_node_is_list(node)))
 		ann_store_check_node(store, node, ann_directory_find(store, ANN_FAMILY_TIDMAP, page));
 }
 
-/* Each page that the batch needs is locked once. */
+/* Copy the entries that are on the page of the first, and return how many those are. */
+static int
+read_entries(AnnStore *store, const AnnPlace *places, int count, AnnNodeId *nodes)
+{
+	uint32 page = places[0].page;
+	Buffer buffer = page == NO_PAGE
+						? InvalidBuffer
+						: ann_page_try_read(store, ANN_FAMILY_TIDMAP, page, BUFFER_LOCK_SHARE);
+	int done = 0;
+
+	for (; done < count && places[done].page == page; done++)
+		nodes[done] =
+			buffer != InvalidBuffer ? *entry_on_page(buffer, places[done]) - 1 : ANN_NO_NODE;
+	if (buffer != InvalidBuffer)
+		UnlockReleaseBuffer(buffer);
+	return done;
+}
+
 static void
 find_batch(AnnStore *store, const ItemPointerData *tids, int count, AnnNodeId *nodes)
 {
 	AnnPlace places[BATCH];
-	uint8 waiting[BATCH];
-	int nwaiting = 0;
 
 	for (int i = 0; i < count; i++)
 	{
 		const char *payload;
 
-		nodes[i] = ANN_NO_NODE;
-		if (!is_mapped(&tids[i]))
-			continue;
-		waiting[nwaiting++] = i;
-		places[i] = entry_place(&tids[i]);
+		places[i] = is_mapped(&tids[i]) ? entry_place(&tids[i]) : (AnnPlace){NO_PAGE, 0};
 		payload = ann_page_guess(store, ANN_FAMILY_TIDMAP, places[i].page);
 		if (payload)
 			__builtin_prefetch(payload + places[i].offset);
 	}
-
-	while (nwaiting > 0)
-	{
-		uint32 page = places[waiting[0]].page;
-		Buffer buffer = ann_page_try_read(store, ANN_FAMILY_TIDMAP, page, BUFFER_LOCK_SHARE);
-		int left = 0;
-
-		for (int j = 0; j < nwaiting; j++)
-		{
-			int i = waiting[j];
-
-			if (places[i].page != page)
-				waiting[left++] = i;
-			else if (buffer != InvalidBuffer)
-				nodes[i] = *entry_on_page(buffer, places[i]) - 1;
-		}
-		if (buffer != InvalidBuffer)
-			UnlockReleaseBuffer(buffer);
-		nwaiting = left;
-	}
-
+	for (int done = 0; done < count;)
+		done += read_entries(store, places + done, count - done, nodes + done);
 	for (int i = 0; i < count; i++)
-		if (nodes[i] != ANN_NO_NODE)
-			check_entry(store, nodes[i], places[i].page);
+		check_entry(store, nodes[i], places[i].page);
 }
 
-/* Gives ANN_NO_NODE for a TID that was never indexed.  Quickest in block order. */
+/* Gives ANN_NO_NODE for a TID that was never indexed.  Quickest with each page's TIDs together. */
 void
 ann_tidmap_find(AnnStore *store, const ItemPointerData *tids, int count, AnnNodeId *nodes)
 {

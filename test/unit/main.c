@@ -49,8 +49,8 @@ run_test(const UnitTest *test)
 static void
 run_with_current_set(void)
 {
-	const UnitTest *lists[] = {float_tests, integer_tests,  ranking_tests, rotation_tests,
-							   codec_tests, steering_tests, sparse_tests};
+	const UnitTest *lists[] = {float_tests,    integer_tests, ranking_tests,  column_tests,
+							   rotation_tests, codec_tests,   steering_tests, sparse_tests};
 
 	printf("testing the %s kernels\n", ann_kernels.name);
 	for (int i = 0; i < lengthof(lists); i++)

@@ -112,7 +112,7 @@ run_link_distance(int row)
 static void
 run_pack(void)
 {
-	ann_kernels.matmul_pack(leaf, LEAF_ROWS, stride(), packed);
+	ann_matmul_pack(leaf, LEAF_ROWS, stride(), packed);
 }
 
 static void

@@ -241,8 +241,6 @@ test_bit_counts(void)
 typedef struct Product
 {
 	int a_rows;
-	int packed_rows;
-	int first_column;
 	int columns;
 	int stride;
 	Filling a_filling;
@@ -257,19 +255,16 @@ check_product(Product product)
 	int out_stride = product.columns + random_between(0, 3);
 	int8_t *a =
 		guarded_int8s(0, placement, product.a_rows * stride, product.a_filling, ANN_MATMUL_MAX);
-	int8_t *b = guarded_int8s(1, placement, product.packed_rows * stride, product.b_filling,
-							  ANN_MATMUL_MAX);
-	char *packed = guarded(2, placement, ann_matmul_packed_size(product.packed_rows, stride), 1);
+	int8_t *b =
+		guarded_int8s(1, placement, product.columns * stride, product.b_filling, ANN_MATMUL_MAX);
+	char *packed = guarded(2, placement, ann_matmul_packed_size(product.columns, stride), 1);
 	int32_t *out = guarded(3, placement, product.a_rows * out_stride, sizeof(int32_t));
 
 	for (int i = 0; i < product.a_rows * out_stride; i++)
 		out[i] = UNTOUCHED;
-	ann_kernels.matmul_pack(b, product.packed_rows, stride, packed);
-	ann_kernels.matmul(a, product.a_rows,
-					   packed + ann_matmul_packed_size(product.first_column, stride),
-					   product.columns, stride, out, out_stride);
+	ann_matmul_pack(b, product.columns, stride, packed);
+	ann_kernels.matmul(a, product.a_rows, packed, product.columns, stride, out, out_stride);
 
-	b += product.first_column * stride;
 	for (int i = 0; i < product.a_rows; i++)
 		for (int j = 0; j < out_stride; j++)
 			CHECK(out[i * out_stride + j] ==
@@ -285,23 +280,10 @@ test_matmul_shapes(void)
 	for (int a_rows = 0; a_rows <= 17; a_rows++)
 		for (int b_rows = 0; b_rows <= 66; b_rows++)
 			check_product((Product){.a_rows = a_rows,
-									.packed_rows = b_rows,
 									.columns = b_rows,
 									.stride = random_between(1, 5) * ANN_MATMUL_STRIDE_UNIT});
 	for (int a_rows = 95; a_rows < 200; a_rows += a_rows % 96 == 1 ? 94 : 1)
-		check_product((Product){.a_rows = a_rows, .packed_rows = 70, .columns = 70, .stride = 96});
-}
-
-static void
-test_matmul_parts(void)
-{
-	for (int first = 0; first < 100; first += ANN_MATMUL_GROUP)
-		for (int columns = 0; first + columns <= 100; columns++)
-			check_product((Product){.a_rows = 9,
-									.packed_rows = 100,
-									.first_column = first,
-									.columns = columns,
-									.stride = 64});
+		check_product((Product){.a_rows = a_rows, .columns = 70, .stride = 96});
 }
 
 static void
@@ -309,12 +291,8 @@ test_matmul_extremes(void)
 {
 	for (Filling a = FILL_RANDOM; a <= FILL_LOWEST; a++)
 		for (Filling b = FILL_RANDOM; b <= FILL_LOWEST; b++)
-			check_product((Product){.a_rows = 7,
-									.packed_rows = 33,
-									.columns = 33,
-									.stride = 16000,
-									.a_filling = a,
-									.b_filling = b});
+			check_product((Product){
+				.a_rows = 7, .columns = 33, .stride = 16000, .a_filling = a, .b_filling = b});
 }
 
 const UnitTest integer_tests[] = {
@@ -325,7 +303,6 @@ const UnitTest integer_tests[] = {
 	{"centroids are measured exactly", test_centroids},
 	{"bits are counted exactly", test_bit_counts},
 	{"matrices of every shape multiply exactly", test_matmul_shapes},
-	{"part of a packed matrix multiplies alone", test_matmul_parts},
 	{"matrix sums do not overflow", test_matmul_extremes},
 	{NULL, NULL},
 };

@@ -26,6 +26,7 @@ extern const UnitTest float_tests[];
 extern const UnitTest integer_tests[];
 extern const UnitTest rotation_tests[];
 extern const UnitTest ranking_tests[];
+extern const UnitTest column_tests[];
 extern const UnitTest codec_tests[];
 extern const UnitTest steering_tests[];
 extern const UnitTest sparse_tests[];

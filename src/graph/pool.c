@@ -1,23 +1,23 @@
 /*
- * bulk_pool.c
+ * pool.c
  *	  For each of many owners, the nearest few of the numbers offered to it.
  */
 #include "postgres.h"
 
 #include <math.h>
 
-#include "graph/bulk_pool.h"
+#include "graph/pool.h"
 #include "simd/simd.h"
 
 /* The most that a pool holds while it takes in a row. */
-#define MAX_ITEMS (2 * ANN_POOL_MAX_KEEP + ANN_ROW_COLUMNS)
+#define MAX_ITEMS (2 * ANN_POOL_MAX_ROW_KEEP + ANN_ROW_COLUMNS)
 
 void
 ann_pools_init(AnnPools *pools, uint32 owners, int keep)
 {
 	AnnRanked *items;
 
-	Assert(keep >= 1 && keep <= ANN_POOL_MAX_KEEP);
+	Assert(keep >= 1);
 
 	pools->keep = keep;
 	pools->pools = palloc(owners * ann_pool_size(keep));
@@ -49,12 +49,14 @@ median_of_three(AnnRanked a, AnnRanked b, AnnRanked c)
 void
 ann_pool_trim(AnnPool *pool, int least, int most)
 {
-	AnnRanked above[MAX_ITEMS];
+	AnnRanked few[MAX_ITEMS];
+	AnnRanked *above;
 	int low = 0;
 	int high = pool->count;
 
 	if (pool->count <= most)
 		return;
+	above = pool->count <= MAX_ITEMS ? few : palloc(pool->count * sizeof(AnnRanked));
 	while (high > most)
 	{
 		AnnRanked *items = pool->items + low;
@@ -77,6 +79,8 @@ ann_pool_trim(AnnPool *pool, int least, int most)
 		}
 	}
 	pool->count = high;
+	if (above != few)
+		pfree(above);
 }
 
 void
@@ -85,6 +89,7 @@ ann_pool_offer_all(AnnPool *pool, int keep, const float *distances, int count, u
 	AnnRanked items[MAX_ITEMS];
 	AnnPool both = {pool->limit, 0, items};
 
+	Assert(keep <= ANN_POOL_MAX_ROW_KEEP);
 	both.count = ann_kernels.rank_below(distances, count, pool->limit, first, items);
 	if (pool->count + both.count >= 2 * keep)
 	{

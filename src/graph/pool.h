@@ -1,16 +1,14 @@
 /*
- * bulk_pool.h
+ * pool.h
  *	  For each of many owners, the nearest few of the numbers offered to it.
  *
  * A pool has room for twice what it keeps and is cut down when it fills, which
  * costs far less for each offer than keeping a heap.
  */
-#ifndef ANN_BULK_POOL_H
-#define ANN_BULK_POOL_H
+#ifndef ANN_POOL_H
+#define ANN_POOL_H
 
 #include "graph/heap.h"
-
-#define ANN_POOL_MAX_KEEP 512
 
 /* No number may be offered twice. */
 typedef struct AnnPool
@@ -45,7 +43,10 @@ extern void ann_pools_clear(AnnPools *pools, uint32 owners);
 /* If there are more than "most", leave from "least" to that many of the nearest, in no order. */
 extern void ann_pool_trim(AnnPool *pool, int least, int most);
 
-/* Offers first + i at distances[i], for each column of a block's row. */
+#define ANN_POOL_MAX_ROW_KEEP 512
+
+/* Offers first + i at distances[i], for each column of a block's row, to a pool that keeps no more.
+ */
 extern void ann_pool_offer_all(AnnPool *pool, int keep, const float *distances, int count,
 							   uint32 first);
 
@@ -58,4 +59,4 @@ ann_pool_offer(AnnPool *pool, int keep, float distance, uint32 number)
 		ann_pool_trim(pool, keep, keep + keep / 3);
 }
 
-#endif /* ANN_BULK_POOL_H */
+#endif /* ANN_POOL_H */
