@@ -11,8 +11,7 @@
 
 #include "builder/cache.h"
 #include "builder/records.h"
-#include "quant/links.h"
-#include "storage/codes.h"
+#include "storage/measure.h"
 
 #define MIN_SLOTS 64
 
@@ -22,7 +21,6 @@
 struct AnnCodeCache
 {
 	AnnStore *store;
-	MemoryContext context;
 	int layer;
 	size_t code_size;
 	uint32 slots;
@@ -34,14 +32,8 @@ struct AnnCodeCache
 	uint32 home_first;
 	uint32 home_count;
 
-	float **rotated_centres; /* by epoch, filled when needed */
-
-	/* The nodes being measured, by handle.  Points are decoded only to compare across epochs. */
-	const AnnCodeHeader *measured[ANN_MAX_MEASURED];
-	char *copies; /* of those that another could evict */
-	bool mixed_epochs;
-	float *decoded[ANN_MAX_MEASURED];
-	bool is_decoded[ANN_MAX_MEASURED];
+	AnnMeasuredCodes measured;
+	char *copies; /* of those among them that another could evict */
 };
 
 AnnCodeCache *
@@ -52,7 +44,6 @@ ann_code_cache_create(AnnStore *store, int layer, size_t memory)
 	size_t size = store->codec.code_size;
 
 	cache->store = store;
-	cache->context = CurrentMemoryContext;
 	cache->layer = layer;
 	cache->code_size = size;
 	cache->slots = Min(members, Max(MIN_SLOTS, memory / (size + sizeof(AnnNodeId))));
@@ -60,7 +51,7 @@ ann_code_cache_create(AnnStore *store, int layer, size_t memory)
 	cache->nodes = palloc(cache->slots * sizeof(AnnNodeId));
 	memset(cache->nodes, 0xFF, cache->slots * sizeof(AnnNodeId));
 	cache->codes = palloc(cache->slots * size);
-	cache->rotated_centres = palloc0(store->meta.counters.centres * sizeof(float *));
+	ann_measure_begin(&cache->measured, store, ANN_MAX_MEASURED);
 	cache->copies = palloc(Min(members, ANN_MAX_MEASURED) * size);
 	return cache;
 }
@@ -107,43 +98,11 @@ code_in_slot(AnnCodeCache *cache, uint32 slot, AnnNodeId node)
 }
 
 static const float *
-rotated_centre(AnnCodeCache *cache, uint16 epoch)
-{
-	AnnStore *store = cache->store;
-
-	if (unlikely(cache->rotated_centres[epoch] == NULL))
-	{
-		float *centre = MemoryContextAlloc(cache->context, store->centres.record_size);
-
-		memcpy(centre, ann_centre_get(store, epoch), store->centres.record_size);
-		ann_codec_rotate(&store->codec, centre);
-		cache->rotated_centres[epoch] = centre;
-	}
-	return cache->rotated_centres[epoch];
-}
-
-static void
-decode_rotated(AnnCodeCache *cache, const AnnCodeHeader *code, float *restrict point)
-{
-	const AnnCodec *codec = &cache->store->codec;
-
-	ann_codec_residual(codec, code, point);
-	if (codec->centred)
-	{
-		const float *restrict centre = rotated_centre(cache, code->epoch);
-		int dims = codec->dims;
-
-		for (int i = 0; i < dims; i++)
-			point[i] += centre[i];
-	}
-}
-
-static const float *
 get_point(void *arg, uint32 node, float *scratch)
 {
 	AnnCodeCache *cache = arg;
 
-	decode_rotated(cache, code_in_slot(cache, slot_of(cache, node), node), scratch);
+	ann_code_decode_rotated(cache->store, code_in_slot(cache, slot_of(cache, node), node), scratch);
 	return ann_link_point(&cache->store->codec, scratch, scratch);
 }
 
@@ -178,50 +137,21 @@ load_measured(void *arg, const AnnNodeId *nodes, int count)
 		slots[i] = slot_of(cache, nodes[i]);
 		prefetch_slot(cache, slots[i]);
 	}
-	cache->mixed_epochs = false;
+	ann_measure_forget(&cache->measured);
 	for (int i = 0; i < count; i++)
 	{
 		const AnnCodeHeader *code = code_in_slot(cache, slots[i], nodes[i]);
 
 		if (!cache->complete && slots[i] >= cache->home_count)
 			code = memcpy(cache->copies + i * cache->code_size, code, cache->code_size);
-		cache->measured[i] = code;
-		cache->mixed_epochs |= code->epoch != cache->measured[0]->epoch;
+		cache->measured.codes[i] = code;
 	}
-	memset(cache->is_decoded, 0, count * sizeof(bool));
-}
-
-static const float *
-measured_point(AnnCodeCache *cache, uint32 handle)
-{
-	if (!cache->is_decoded[handle])
-	{
-		if (cache->decoded[handle] == NULL)
-			cache->decoded[handle] =
-				MemoryContextAlloc(cache->context, cache->store->centres.record_size);
-		decode_rotated(cache, cache->measured[handle], cache->decoded[handle]);
-		cache->is_decoded[handle] = true;
-	}
-	return cache->decoded[handle];
 }
 
 static void
 measure(void *arg, uint32 from, const uint32 *to, int count, float *distances)
 {
-	AnnCodeCache *cache = arg;
-	const AnnCodec *codec = &cache->store->codec;
-	const AnnCodeHeader *codes[ANN_MAX_MEASURED];
-
-	if (count <= 0)
-		return;
-	for (int i = 0; i < count; i++)
-		codes[i] = cache->measured[to[i]];
-	ann_codec_link_distances(codec, cache->measured[from], codes, count, distances);
-
-	for (int i = 0; i < count && cache->mixed_epochs; i++)
-		if (codes[i]->epoch != cache->measured[from]->epoch)
-			distances[i] = ann_codec_link_distance_points(codec, measured_point(cache, from),
-														  measured_point(cache, to[i]));
+	ann_measure_codes(&((AnnCodeCache *) arg)->measured, from, to, count, distances);
 }
 
 AnnMeasurer

@@ -16,9 +16,6 @@
 #include "simd/simd.h"
 #include "storage/codes.h"
 
-/* The neighbour whose distance a code's error is held against. */
-#define NEIGHBOUR 16
-
 /* The choice of centre is reviewed at least once in this many points. */
 #define REVIEW_INTERVAL 32
 
@@ -89,13 +86,13 @@ find_neighbours(const AnnEncoder *encoder, const float *point, uint32 *neighbour
 	AnnPool *pool;
 	float reach;
 
-	ann_pools_init(&pools, 1, NEIGHBOUR);
+	ann_pools_init(&pools, 1, ANN_REFERENCE_RANK);
 	ann_pools_clear(&pools, 1);
 	pool = ann_pool(&pools, 0);
 	for (int i = 0; i < encoder->cell_size; i++)
-		ann_pool_offer(pool, NEIGHBOUR,
+		ann_pool_offer(pool, ANN_REFERENCE_RANK,
 					   distance_between(&encoder->store->codec, point, encoder->cell[i]), i);
-	ann_pool_trim(pool, NEIGHBOUR, NEIGHBOUR);
+	ann_pool_trim(pool, ANN_REFERENCE_RANK, ANN_REFERENCE_RANK);
 	for (int i = 0; i < pool->count; i++)
 		neighbours[i] = ann_ranked_number(pool->items[i]);
 
@@ -140,7 +137,7 @@ add_centre(AnnEncoder *encoder, const uint32 *neighbours)
 	AnnStore *store = encoder->store;
 
 	encoder->allowance--;
-	mean_of(store, encoder->cell, neighbours, NEIGHBOUR, encoder->scratch);
+	mean_of(store, encoder->cell, neighbours, ANN_REFERENCE_RANK, encoder->scratch);
 	while (store->meta.counters.centres < ann_centre_limit(store))
 		if (ann_centre_add(store, store->meta.counters.centres, encoder->scratch))
 			break;
@@ -150,7 +147,7 @@ add_centre(AnnEncoder *encoder, const uint32 *neighbours)
 static void
 review_centre(AnnEncoder *encoder, const float *point, AnnCodeHeader *code)
 {
-	uint32 neighbours[NEIGHBOUR] = {0};
+	uint32 neighbours[ANN_REFERENCE_RANK] = {0};
 	float tolerated =
 		ann_tolerable_error(encoder->store) * find_neighbours(encoder, point, neighbours);
 	uint16 epoch = encoder->epoch;

@@ -31,7 +31,7 @@
  * Where every node is about equally far, these end the walk: the nodes that it expands
  * for being within the slack, and those for finding its results late.
  */
-#define DEFAULT_MAX_STRETCHED 400
+#define DEFAULT_MAX_STRETCHED 800
 #define DEFAULT_MAX_WIDENED 2000
 
 /* A larger graph has more places to get stuck in, so past this size the effort grows with it. */

@@ -17,9 +17,6 @@
 #include "simd/simd.h"
 #include "storage/codes.h"
 
-/* The neighbour whose distance the error is held against. */
-#define REFERENCE_RANK 16
-
 /* The first points of a new region show by an error this many times their neighbours'. */
 #define OUTLIER_ERROR 8.0f
 
@@ -44,10 +41,11 @@ tolerable_error(AnnStore *store, const float *point, const AnnNodeId *nearest, i
 {
 	float tolerable;
 
-	if (count == 0 || store->meta.counters.nodes - store->meta.counters.free_nodes < REFERENCE_RANK)
+	if (count == 0 ||
+		store->meta.counters.nodes - store->meta.counters.free_nodes < ANN_REFERENCE_RANK)
 		return INFINITY;
 
-	ann_code_read(store, nearest[Min(count, REFERENCE_RANK) - 1], code);
+	ann_code_read(store, nearest[Min(count, ANN_REFERENCE_RANK) - 1], code);
 	tolerable = ann_tolerable_error(store) * distance_to_code(store, point, code, scratch);
 	if (store->meta.counters.centres < ANN_FREE_CENTRES && code->error > 0)
 		tolerable = Min(tolerable, OUTLIER_ERROR * code->error);
@@ -61,7 +59,7 @@ epochs_nearby(AnnStore *store, const AnnNodeId *nearest, int count, AnnCodeHeade
 	Bitmapset *epochs = bms_make_singleton(0);
 
 	if (store->meta.counters.centres > 2)
-		for (int i = 0; i < Min(count, REFERENCE_RANK); i++)
+		for (int i = 0; i < Min(count, ANN_REFERENCE_RANK); i++)
 		{
 			ann_code_read(store, nearest[i], code);
 			epochs = bms_add_member(epochs, code->epoch);

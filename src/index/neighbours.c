@@ -7,16 +7,8 @@
 #include "graph/prune.h"
 #include "index/neighbours.h"
 #include "miscadmin.h"
-#include "storage/codes.h"
+#include "storage/measure.h"
 #include "storage/links.h"
-
-/* Copies of the codes of a node and of its candidates, by handle. */
-typedef struct Neighbours
-{
-	AnnStore *store;
-	AnnCodeHeader *codes;
-	float **points; /* decoded only to compare codes of different epochs */
-} Neighbours;
 
 #define ST_SORT sort_nodes
 #define ST_ELEMENT_TYPE AnnNodeId
@@ -24,42 +16,6 @@ typedef struct Neighbours
 #define ST_SCOPE static
 #define ST_DEFINE
 #include "lib/sort_template.h"
-
-static inline AnnCodeHeader *
-code_of(const Neighbours *neighbours, uint32 handle)
-{
-	return ann_code_in(neighbours->store, neighbours->codes, handle);
-}
-
-static const float *
-point_of(Neighbours *neighbours, uint32 handle)
-{
-	if (neighbours->points[handle] == NULL)
-	{
-		neighbours->points[handle] = palloc(neighbours->store->codec.dims * sizeof(float));
-		ann_code_decode(neighbours->store, code_of(neighbours, handle), neighbours->points[handle]);
-	}
-	return neighbours->points[handle];
-}
-
-static void
-measure(void *arg, uint32 from, const uint32 *to, int count, float *distances)
-{
-	Neighbours *neighbours = arg;
-	const AnnCodec *codec = &neighbours->store->codec;
-	const AnnCodeHeader *code = code_of(neighbours, from);
-
-	for (int i = 0; i < count; i++)
-	{
-		const AnnCodeHeader *other = code_of(neighbours, to[i]);
-
-		if (code->epoch == other->epoch)
-			distances[i] = ann_codec_link_distance(codec, code, other);
-		else
-			distances[i] = ann_codec_link_distance_points(codec, point_of(neighbours, from),
-														  point_of(neighbours, to[i]));
-	}
-}
 
 /*
  * Prune "nodes", which are distinct and do not include "node", to a list for it.
@@ -69,32 +25,38 @@ void
 ann_choose_neighbours(AnnStore *store, int layer, AnnNodeId node, const AnnNodeId *nodes, int count,
 					  int settled, AnnLinks *links)
 {
+	AnnCodeHeader *codes = palloc((size_t) (count + 1) * store->codes.record_size);
 	AnnCandidate *candidates = palloc(count * sizeof(AnnCandidate));
-	AnnCandidate self = {.node = node, .handle = count};
-	Neighbours neighbours = {store, palloc((size_t) (count + 1) * store->codes.record_size),
-							 palloc0((count + 1) * sizeof(float *))};
+	uint32 *handles = palloc((count + 1) * sizeof(uint32));
+	float *distances = palloc(count * sizeof(float));
+	AnnMeasuredCodes measured;
 
-	ann_code_read(store, node, code_of(&neighbours, self.handle));
-	ann_codes_read(store, nodes, count, neighbours.codes);
-	for (int i = 0; i < count; i++)
+	/* The node's own code comes after the candidates'. */
+	ann_codes_read(store, nodes, count, codes);
+	ann_code_read(store, node, ann_code_in(store, codes, count));
+	ann_measure_begin(&measured, store, count + 1);
+	for (int i = 0; i <= count; i++)
 	{
-		candidates[i] = (AnnCandidate){.node = nodes[i], .handle = i, .settled = i < settled};
-		measure(&neighbours, self.handle, &candidates[i].handle, 1, &candidates[i].distance);
+		handles[i] = i;
+		measured.codes[i] = ann_code_in(store, codes, i);
 	}
+	ann_measure_codes(&measured, count, handles, count, distances);
+	for (int i = 0; i < count; i++)
+		candidates[i] = (AnnCandidate){nodes[i], distances[i], i, i < settled};
 
 	links->retired = false;
-	links->count = ann_prune(candidates, count, ann_layer_degree(store, layer),
-							 ann_layer_alpha(store, layer), measure, &neighbours, links->targets);
+	links->count =
+		ann_prune(candidates, count, ann_layer_degree(store, layer), ann_layer_alpha(store, layer),
+				  ann_measure_codes, &measured, links->targets);
 
 	/* Targets that share a page are then scored together. */
 	sort_nodes(links->targets, links->count);
 
-	for (int i = 0; i <= count; i++)
-		if (neighbours.points[i] != NULL)
-			pfree(neighbours.points[i]);
-	pfree(neighbours.points);
-	pfree(neighbours.codes);
+	ann_measure_end(&measured);
+	pfree(distances);
+	pfree(handles);
 	pfree(candidates);
+	pfree(codes);
 }
 
 /*

@@ -116,10 +116,14 @@ score(const AnnProbe *probe, const void *codes, int count, AnnScore *scores)
 							ann_code_payload(ann_code_at(probe, codes, i)), probe->dims);
 }
 
-static float
-distance(const AnnCodec *codec, const AnnCodeHeader *a, const AnnCodeHeader *b)
+static void
+distances(const AnnCodec *codec, const AnnCodeHeader *from, const AnnCodeHeader *const *to,
+		  int count, float *out)
 {
-	return compare(codec->metric, ann_code_payload(a), ann_code_payload(b), codec->dims).estimate;
+	for (int i = 0; i < count; i++)
+		out[i] =
+			compare(codec->metric, ann_code_payload(from), ann_code_payload(to[i]), codec->dims)
+				.estimate;
 }
 
 const AnnQuantizerMethods ann_quantizer_bits = {
@@ -130,5 +134,5 @@ const AnnQuantizerMethods ann_quantizer_bits = {
 	.prepare = prepare,
 	.score = score,
 	.decode = decode,
-	.distance = distance,
+	.distances = distances,
 };

@@ -7,7 +7,6 @@
 
 #include "quant/bound.h"
 #include "quant/codebook.h"
-#include "quant/links.h"
 #include "quant/rotation.h"
 #include "quant/sparse.h"
 #include "simd/simd.h"
@@ -22,6 +21,9 @@
  */
 #define LARGEST_SQUARE 1e32F
 #define SMALLEST_SQUARE 1e-32F
+
+/* Leaves room for pruning to multiply it. */
+#define LARGEST_LINK_DISTANCE 1e37F
 
 /* Inversion would send the origin to infinity; this stops it short. */
 #define SMALLEST_LINK_WEIGHT 1e-36F
@@ -208,7 +210,7 @@ link_distance(AnnMetric metric, float distance, uint16_t weight_a, uint16_t weig
 		distance *= distance;
 	else if (metric == ANN_METRIC_IP)
 		distance = (float) (distance / (link_weight_value(weight_a) * link_weight_value(weight_b)));
-	distance = distance < ANN_LARGEST_LINK_DISTANCE ? distance : ANN_LARGEST_LINK_DISTANCE;
+	distance = distance < LARGEST_LINK_DISTANCE ? distance : LARGEST_LINK_DISTANCE;
 	return distance > 0 ? distance : 0;
 }
 
@@ -361,11 +363,21 @@ ann_codec_score_run(const AnnProbe *probe, const void *codes, int count, AnnScor
 			scores[i] = link_score(probe, ann_code_at(probe, codes, i), scores[i]);
 }
 
-float
-ann_codec_link_distance(const AnnCodec *codec, const AnnCodeHeader *a, const AnnCodeHeader *b)
+void
+ann_codec_link_distances(const AnnCodec *codec, const AnnCodeHeader *from,
+						 const AnnCodeHeader *const *to, int count, float *out)
 {
-	return link_distance(codec->metric, quantizers[codec->quantizer]->distance(codec, a, b),
-						 a->link_weight, b->link_weight);
+	AnnMetric metric = codec->metric;
+
+	for (int first = 0; first < count; first += ANN_SCORE_CHUNK)
+		quantizers[codec->quantizer]->distances(
+			codec, from, to + first, ann_smaller(count - first, ANN_SCORE_CHUNK), out + first);
+	if (metric == ANN_METRIC_IP)
+		for (int i = 0; i < count; i++)
+			out[i] = link_distance(metric, out[i], from->link_weight, to[i]->link_weight);
+	else
+		for (int i = 0; i < count; i++)
+			out[i] = link_distance(metric, out[i], 0, 0);
 }
 
 float

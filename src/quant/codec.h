@@ -95,7 +95,7 @@ typedef enum AnnProbePurpose
 {
 	ANN_PROBE_LIKELY,  /* "lower" is ANN_STANDARD_ERRORS below the estimate */
 	ANN_PROBE_CERTAIN, /* "lower" never exceeds the key of the operator's own result */
-	ANN_PROBE_LINK     /* "estimate" is ann_codec_link_distance(); "lower" is unused */
+	ANN_PROBE_LINK     /* "estimate" is the link distance; "lower" is unused */
 } AnnProbePurpose;
 
 typedef struct AnnProbe AnnProbe;
@@ -183,13 +183,13 @@ extern void ann_codec_score_run(const AnnProbe *probe, const void *codes, int co
 								AnnScore *scores);
 
 /*
- * The distance that shapes the graph, between two codes of one epoch: never
+ * The distance that shapes the graph, from a code to others of its epoch: never
  * negative, and on the scale of a square (under L1 too).  It is squared L2, but
  * under inner product it is taken between the points' inversions x / |x|^2.
  * Sparse codes have one of their own.
  */
-extern float ann_codec_link_distance(const AnnCodec *codec, const AnnCodeHeader *a,
-									 const AnnCodeHeader *b);
+extern void ann_codec_link_distances(const AnnCodec *codec, const AnnCodeHeader *from,
+									 const AnnCodeHeader *const *to, int count, float *out);
 
 /* The same between two points. */
 extern float ann_codec_link_distance_points(const AnnCodec *codec, const float *a, const float *b);

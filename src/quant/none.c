@@ -64,12 +64,15 @@ score(const AnnProbe *probe, const void *codes, int count, AnnScore *scores)
 		scores[i] = score_one(probe, ann_code_at(probe, codes, i));
 }
 
-static float
-distance(const AnnCodec *codec, const AnnCodeHeader *a, const AnnCodeHeader *b)
+static void
+distances(const AnnCodec *codec, const AnnCodeHeader *from, const AnnCodeHeader *const *to,
+		  int count, float *out)
 {
-	if (codec->metric == ANN_METRIC_L1)
-		return ann_kernels.l1(ann_code_payload(a), ann_code_payload(b), codec->dims);
-	return ann_kernels.l2_squared(ann_code_payload(a), ann_code_payload(b), codec->dims);
+	bool is_l1 = codec->metric == ANN_METRIC_L1;
+
+	for (int i = 0; i < count; i++)
+		out[i] = (is_l1 ? ann_kernels.l1 : ann_kernels.l2_squared)(
+			ann_code_payload(from), ann_code_payload(to[i]), codec->dims);
 }
 
 const AnnQuantizerMethods ann_quantizer_none = {
@@ -80,5 +83,5 @@ const AnnQuantizerMethods ann_quantizer_none = {
 	.decode = decode,
 	.prepare = prepare,
 	.score = score,
-	.distance = distance,
+	.distances = distances,
 };

@@ -87,8 +87,9 @@ struct AnnQuantizerMethods
 	/* The rest is for fine codes only. */
 	void (*decode)(const AnnCodec *codec, const AnnCodeHeader *code, float *residual);
 
-	/* Estimates the key, but squared L2 under inner product. */
-	float (*distance)(const AnnCodec *codec, const AnnCodeHeader *a, const AnnCodeHeader *b);
+	/* Estimates 1 to ANN_SCORE_CHUNK keys, but squared L2 under inner product. */
+	void (*distances)(const AnnCodec *codec, const AnnCodeHeader *from,
+					  const AnnCodeHeader *const *to, int count, float *out);
 };
 
 extern const AnnQuantizerMethods ann_quantizer_none;

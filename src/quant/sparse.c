@@ -394,19 +394,24 @@ score(const AnnProbe *probe, const void *codes, int count, AnnScore *scores)
 		scores[i] = score_one(probe, ann_code_at(probe, codes, i));
 }
 
-static float
-distance(const AnnCodec *codec, const AnnCodeHeader *header_a, const AnnCodeHeader *header_b)
+static void
+distances(const AnnCodec *codec, const AnnCodeHeader *from, const AnnCodeHeader *const *to,
+		  int count, float *out)
 {
-	const Code *a = (const Code *) header_a;
-	const Code *b = (const Code *) header_b;
+	const Code *a = (const Code *) from;
 	AnnMetric metric = codec->metric;
 	Table table;
 
 	memset(table.chains, 0, sizeof(table.chains));
 	for (int i = 0; i < entries_of(a); i++)
 		table_add(&table, i, a->buckets[i], value_at(a, i));
-	return link_distance(metric, a->length, b->length,
-						 sqrtf(a->gain * b->gain) * table_overlap(metric, &table, b).all);
+	for (int i = 0; i < count; i++)
+	{
+		const Code *b = (const Code *) to[i];
+
+		out[i] = link_distance(metric, a->length, b->length,
+							   sqrtf(a->gain * b->gain) * table_overlap(metric, &table, b).all);
+	}
 }
 
 const AnnQuantizerMethods ann_quantizer_sparse = {
@@ -417,5 +422,5 @@ const AnnQuantizerMethods ann_quantizer_sparse = {
 	.prepare = prepare,
 	.score = score,
 	.decode = decode,
-	.distance = distance,
+	.distances = distances,
 };

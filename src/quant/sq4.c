@@ -181,14 +181,20 @@ score(const AnnProbe *probe, const void *codes, int count, AnnScore *scores)
 	ann_scaled_scores(probe, codes, probe->code_size, dots, count, scores);
 }
 
-static float
-distance(const AnnCodec *codec, const AnnCodeHeader *a, const AnnCodeHeader *b)
+static void
+distances(const AnnCodec *codec, const AnnCodeHeader *from, const AnnCodeHeader *const *to,
+		  int count, float *out)
 {
 	int bytes = payload_size(codec->dims);
 	int32_t padding = (2 * bytes - codec->dims) * ann_nibble_levels[0] * ann_nibble_levels[0];
 
-	return ann_scaled_distance(
-		a, b, ann_kernels.nibble_dot(ann_code_payload(a), ann_code_payload(b), bytes) - padding);
+	for (int i = 0; i < count; i++)
+	{
+		int32_t dot =
+			ann_kernels.nibble_dot(ann_code_payload(from), ann_code_payload(to[i]), bytes);
+
+		out[i] = ann_scaled_distance(from, to[i], dot - padding);
+	}
 }
 
 const AnnQuantizerMethods ann_quantizer_sq4 = {
@@ -198,5 +204,5 @@ const AnnQuantizerMethods ann_quantizer_sq4 = {
 	.prepare = prepare,
 	.score = score,
 	.decode = decode,
-	.distance = distance,
+	.distances = distances,
 };

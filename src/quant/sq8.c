@@ -108,31 +108,35 @@ score(const AnnProbe *probe, const void *codes, int count, AnnScore *scores)
 	}
 }
 
-static float
-l1_distance(const AnnCodeHeader *a, const AnnCodeHeader *b, int dims)
+static void
+l1_distances(int dims, const AnnCodeHeader *from, const AnnCodeHeader *const *to, int count,
+			 float *out)
 {
-	const int8_t *integers_a = ann_code_payload(a);
-	const int8_t *integers_b = ann_code_payload(b);
-	float decoded[ANN_DECODE_CHUNK];
-	double sum = 0;
+	float decoded[ANN_MAX_DIMS];
 
-	for (int i = 0; i < dims; i += ANN_DECODE_CHUNK)
-	{
-		int count = ann_smaller(dims - i, ANN_DECODE_CHUNK);
-
-		ann_kernels.int8_to_float(integers_a + i, a->scale, decoded, count);
-		sum += ann_scaled_sum(ann_kernels.l1, decoded, integers_b + i, b->scale, count);
-	}
-	return (float) sum;
+	ann_kernels.int8_to_float(ann_code_payload(from), from->scale, decoded, dims);
+	for (int i = 0; i < count; i++)
+		out[i] = ann_kernels.query_l1(decoded, ann_code_payload(to[i]), to[i]->scale, dims);
 }
 
-static float
-distance(const AnnCodec *codec, const AnnCodeHeader *a, const AnnCodeHeader *b)
+static void
+distances(const AnnCodec *codec, const AnnCodeHeader *from, const AnnCodeHeader *const *to,
+		  int count, float *out)
 {
+	const int8_t *payloads[ANN_SCORE_CHUNK];
+	int32_t dots[ANN_SCORE_CHUNK];
+
 	if (codec->metric == ANN_METRIC_L1)
-		return l1_distance(a, b, codec->dims);
-	return ann_scaled_distance(
-		a, b, ann_kernels.int8_dot(ann_code_payload(a), ann_code_payload(b), codec->dims));
+	{
+		l1_distances(codec->dims, from, to, count, out);
+		return;
+	}
+	payloads[0] = ann_code_payload(to[0]);
+	for (int i = 1; i < count; i++)
+		payloads[i] = ann_code_payload(to[i]);
+	ann_kernels.int8_dots(ann_code_payload(from), payloads, codec->dims, count, dots);
+	for (int i = 0; i < count; i++)
+		out[i] = ann_scaled_distance(from, to[i], dots[i]);
 }
 
 const AnnQuantizerMethods ann_quantizer_sq8 = {
@@ -143,5 +147,5 @@ const AnnQuantizerMethods ann_quantizer_sq8 = {
 	.decode = decode,
 	.prepare = prepare,
 	.score = score,
-	.distance = distance,
+	.distances = distances,
 };

@@ -77,14 +77,30 @@ ann_centre_get(AnnStore *store, uint16 epoch)
 	if (epoch >= store->centre_cache_size)
 	{
 		uint32 size = store->meta.counters.centres * 2;
-		float **cache = MemoryContextAllocZero(store->context, size * sizeof(float *));
+		AnnCachedCentre *cache = MemoryContextAllocZero(store->context, size * sizeof(*cache));
 
 		for (uint32 i = 0; i < store->centre_cache_size; i++)
 			cache[i] = store->centre_cache[i];
 		store->centre_cache = cache;
 		store->centre_cache_size = size;
 	}
-	return get_cached(store, &store->centres, epoch, &store->centre_cache[epoch]);
+	return get_cached(store, &store->centres, epoch, &store->centre_cache[epoch].plain);
+}
+
+/* The same as the codec rotates it.  The codec must use centres. */
+const float *
+ann_centre_get_rotated(AnnStore *store, uint16 epoch)
+{
+	const float *plain = ann_centre_get(store, epoch);
+	float **rotated = &store->centre_cache[epoch].rotated;
+
+	if (unlikely(*rotated == NULL))
+	{
+		*rotated = MemoryContextAlloc(store->context, store->centres.record_size);
+		memcpy(*rotated, plain, store->centres.record_size);
+		ann_codec_rotate(&store->codec, *rotated);
+	}
+	return *rotated;
 }
 
 const float *

@@ -87,3 +87,18 @@ ann_code_decode(AnnStore *store, const AnnCodeHeader *code, float *point)
 {
 	ann_codec_decode(&store->codec, code, ann_centre_get(store, code->epoch), point);
 }
+
+/* That is quicker, and as good for comparing one decoded point with another. */
+void
+ann_code_decode_rotated(AnnStore *store, const AnnCodeHeader *code, float *restrict point)
+{
+	ann_codec_residual(&store->codec, code, point);
+	if (store->codec.centred)
+	{
+		const float *restrict centre = ann_centre_get_rotated(store, code->epoch);
+		int dims = store->codec.dims;
+
+		for (int i = 0; i < dims; i++)
+			point[i] += centre[i];
+	}
+}

@@ -14,10 +14,14 @@
 #define ANN_FREE_CENTRES 16
 #define ANN_NODES_PER_CENTRE 500
 
+/* The neighbour whose distance a code's error is held against. */
+#define ANN_REFERENCE_RANK 16
+
 /* centres.c */
 extern uint32 ann_centre_limit(const AnnStore *store);
 extern float ann_tolerable_error(const AnnStore *store);
 extern const float *ann_centre_get(AnnStore *store, uint16 epoch);
+extern const float *ann_centre_get_rotated(AnnStore *store, uint16 epoch);
 extern bool ann_centre_add(AnnStore *store, uint32 epoch, const float *centre);
 extern const float *ann_codebook_get(AnnStore *store, uint16 epoch);
 extern bool ann_codebook_add(AnnStore *store, uint32 epoch, const float *codebook);
@@ -28,6 +32,7 @@ extern void ann_codes_read(AnnStore *store, const AnnNodeId *nodes, int count,
 extern void ann_steering_read(AnnStore *store, const AnnNodeId *nodes, int count, void *codes);
 extern void ann_code_write(AnnStore *store, AnnNodeId node, const AnnCodeHeader *code);
 extern void ann_code_decode(AnnStore *store, const AnnCodeHeader *code, float *point);
+extern void ann_code_decode_rotated(AnnStore *store, const AnnCodeHeader *code, float *point);
 extern void ann_steering_derive(AnnStore *store, const AnnCodeHeader *code, void *steering);
 
 /* One point, prepared against each centre when a code first needs it. */

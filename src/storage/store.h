@@ -32,6 +32,13 @@ typedef struct AnnPlace
 	uint32 offset; /* in the payload */
 } AnnPlace;
 
+/* Each is NULL until it is needed. */
+typedef struct AnnCachedCentre
+{
+	float *plain;
+	float *rotated;
+} AnnCachedCentre;
+
 typedef struct AnnStore
 {
 	Relation rel;
@@ -50,7 +57,7 @@ typedef struct AnnStore
 	uint32 rows_per_page;
 	uint32 row_key_size;
 
-	float **centre_cache; /* by epoch */
+	AnnCachedCentre *centre_cache; /* by epoch */
 	uint32 centre_cache_size;
 	float *codebook_cache[ANN_PQ_EPOCHS];
 } AnnStore;

@@ -106,7 +106,7 @@ run_score_run(void)
 static void
 run_link_distance(int row)
 {
-	ann_codec_link_distance(&codec, code_of(0), code_of(row));
+	link_between(&codec, code_of(0), code_of(row));
 }
 
 static void

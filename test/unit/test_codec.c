@@ -391,17 +391,16 @@ check_link_distances(void)
 		encode(&row, code);
 		encode(&query, other_code);
 		exact = exact_link_distance(row.point, query.point);
-		between_codes = ann_codec_link_distance(&codec, code, other_code);
+		between_codes = link_between(&codec, code, other_code);
 		CHECK(fabs(between_codes / exact - 1) < 0.03 * coarseness(), "%s: %g for %g", description,
 			  between_codes, exact);
-		CHECK(between_codes == ann_codec_link_distance(&codec, other_code, code), "%s",
-			  description);
+		CHECK(between_codes == link_between(&codec, other_code, code), "%s", description);
 		CHECK(fabs(score_for(ANN_PROBE_LINK).estimate / exact - 1) < 0.03 * coarseness(), "%s",
 			  description);
 		CHECK(fabs(ann_codec_link_distance_points(&codec, row.point, query.point) / exact - 1) <
 				  0.01,
 			  "%s", description);
-		CHECK(ann_codec_link_distance(&codec, code, code) == 0, "%s", description);
+		CHECK(link_between(&codec, code, code) == 0, "%s", description);
 	}
 }
 
@@ -425,9 +424,9 @@ test_origin_under_inner_product(void)
 		CHECK(draw(&query, NULL, SHAPE_NORMAL, 0), "%s", description);
 		encode(&row, code);
 		encode(&query, other_code);
-		distance = ann_codec_link_distance(&codec, code, other_code);
+		distance = link_between(&codec, code, other_code);
 		CHECK(distance > 1e30 && isfinite(distance * 2), "%s: %g", description, distance);
-		CHECK(ann_codec_link_distance(&codec, other_code, other_code) == 0, "%s", description);
+		CHECK(link_between(&codec, other_code, other_code) == 0, "%s", description);
 		CHECK(score_for(ANN_PROBE_LIKELY).estimate == 0, "%s", description);
 	}
 }
@@ -469,7 +468,7 @@ check_runs_of_any_bytes(void)
 		{
 			AnnCodeHeader *each = (AnnCodeHeader *) (codes + i * codec.code_size);
 			AnnScore alone = ann_codec_score(probe, each);
-			float link = ann_codec_link_distance(&codec, each, code);
+			float link = link_between(&codec, each, code);
 
 			CHECK(isfinite(alone.estimate) && alone.lower <= alone.estimate, "%s", description);
 			CHECK(scores[i].estimate == alone.estimate && scores[i].lower == alone.lower,

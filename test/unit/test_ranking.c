@@ -4,7 +4,7 @@
  */
 #include <math.h>
 
-#include "quant/links.h"
+#include "quant/codec.h"
 #include "unit.h"
 
 #define BATCH 70
@@ -136,7 +136,7 @@ test_link_distances(void)
 		}
 		ann_codec_link_distances(&codec, to[0], to, BATCH, out);
 		for (int i = 0; i < BATCH; i++)
-			CHECK(out[i] == ann_codec_link_distance(&codec, to[0], to[i]), "metric %d, %d", m, i);
+			CHECK(out[i] == link_between(&codec, to[0], to[i]), "metric %d, %d", m, i);
 	}
 }
 

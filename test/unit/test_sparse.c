@@ -126,7 +126,7 @@ test_sparse_estimate(void)
 			  "trial %d", trial);
 		CHECK(key - score_of(points[1], code, ANN_PROBE_LIKELY).lower < size / 20, "trial %d",
 			  trial);
-		CHECK(ann_codec_link_distance(&codec, code, code) < 0.02F, "trial %d", trial);
+		CHECK(link_between(&codec, code, code) < 0.02F, "trial %d", trial);
 	}
 }
 

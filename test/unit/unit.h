@@ -8,6 +8,7 @@
 #ifndef ANN_UNIT_H
 #define ANN_UNIT_H
 
+#include "quant/codec.h"
 #include "simd/simd.h"
 
 #define lengthof(array) ((int) (sizeof(array) / sizeof((array)[0])))
@@ -58,5 +59,14 @@ extern void *guarded(int slot, int placement, size_t count, size_t element_size)
 
 /* Calls "check" for every placement of every length up to 273, and of some long ones. */
 extern void for_every_layout(void (*check)(int n, int placement));
+
+static inline float
+link_between(const AnnCodec *codec, const AnnCodeHeader *a, const AnnCodeHeader *b)
+{
+	float distance;
+
+	ann_codec_link_distances(codec, a, &b, 1, &distance);
+	return distance;
+}
 
 #endif /* ANN_UNIT_H */
