@@ -272,7 +272,8 @@ link_layer(AnnBuild *build, int layer, uint32 members)
 	Linker linker = {.build = build, .layer = layer, .members = members};
 
 	linker.plan = ann_bulk_search_plan(layer, ann_layer_degree(build->store, layer),
-									   ann_index_options(build->team->index).ef_construction);
+									   ann_index_options(build->team->index).ef_construction,
+									   build->store->codec.quantizer == ANN_QUANTIZER_SPARSE);
 	linker.cache = ann_code_cache_create(build->store, layer, cache_memory(&linker));
 	linker.working_memory = build->team->memory - cache_memory(&linker);
 	linker.rule =

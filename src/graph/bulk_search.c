@@ -18,6 +18,9 @@
 /* So is one for which that takes no more distances than this for each node of the index. */
 #define UPPER_LAYER_BUDGET 256
 
+/* Points that only sketch their vectors rank them so loosely that more must be nominated. */
+#define SKETCH_SURPLUS 4
+
 #define RADIX_BITS 11
 
 /* How far ahead the visitors' pools are prefetched. */
@@ -57,13 +60,13 @@ struct AnnBulkSearch
 };
 
 AnnSearchPlan
-ann_bulk_search_plan(int layer, int degree, int ef_construction)
+ann_bulk_search_plan(int layer, int degree, int ef_construction, bool sketched)
 {
 	AnnSearchPlan plan = {.layer = layer};
 
 	plan.cells = Max(8, Min(ef_construction / 2, 256));
 	plan.regions = 4 + plan.cells / 4;
-	plan.near = Min(Max(ef_construction / 2, degree), 256);
+	plan.near = Min(Max(ef_construction / 2, degree) * (sketched ? SKETCH_SURPLUS : 1), 256);
 	plan.spread = Min(plan.cells / 2, 64);
 
 	/* These cost next to nothing, and must lead from one cluster to another. */

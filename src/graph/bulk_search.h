@@ -49,7 +49,8 @@ typedef struct AnnSearchPlan
 
 typedef struct AnnBulkSearch AnnBulkSearch;
 
-extern AnnSearchPlan ann_bulk_search_plan(int layer, int degree, int ef_construction);
+extern AnnSearchPlan ann_bulk_search_plan(int layer, int degree, int ef_construction,
+										  bool sketched);
 
 /* The memory needed for each member of a batch. */
 extern size_t ann_bulk_search_space(const AnnSearchPlan *plan);

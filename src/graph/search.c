@@ -293,7 +293,9 @@ find_best(AnnSearch *search, const AnnSearchGoal *goal)
 {
 	search->best.count = 0;
 	search->best_rank = goal->rank;
-	for (uint32 i = 0; i < search->nscored; i++)
+
+	/* The later nodes tend to be the nearer, and so leave the heap less to do. */
+	for (uint32 i = search->nscored; i-- > 0;)
 		if (ann_search_ranks(search, &search->scored[i]))
 			ann_heap_keep_least(&search->best, goal->rank, ranked_at(search, goal, i));
 }

@@ -97,6 +97,8 @@ compare(AnnMetric metric, const uint8_t *a, const uint8_t *b, int dims)
 {
 	double distance;
 	float rounded;
+	float lower;
+	uint32_t bits;
 
 	if (metric == ANN_METRIC_HAMMING)
 	{
@@ -105,7 +107,12 @@ compare(AnnMetric metric, const uint8_t *a, const uint8_t *b, int dims)
 	}
 	distance = ann_jaccard_of(ann_kernels.jaccard_counts(a, b, payload_size(dims)));
 	rounded = (float) distance;
-	return (AnnScore){rounded, rounded - (float) (rounded > distance) * rounded * 0x1p-23F};
+
+	/* The next float down has the next bits down, which takes no branch to get. */
+	memcpy(&bits, &rounded, sizeof(bits));
+	bits -= rounded > distance;
+	memcpy(&lower, &bits, sizeof(lower));
+	return (AnnScore){rounded, lower};
 }
 
 static void

@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-#include "simd/simd.h"
+#include "simd/sets.h"
 
 /* Up to this length, counting words is quicker than adding up a vector's lanes. */
 #define ANN_SHORT_BYTES 128
@@ -37,29 +37,36 @@ load_word(const uint8_t *bytes, int left)
 	return word;
 }
 
-static inline __attribute__((always_inline)) int64_t
+static ANN_SPECIALIZED int64_t
 hamming_by_words(const uint8_t *a, const uint8_t *b, int bytes)
 {
 	int64_t count = 0;
+	ptrdiff_t i = 0;
 
-	for (int i = 0; i < bytes; i += 8)
-		count += count_bits(load_word(a + i, bytes - i) ^ load_word(b + i, bytes - i));
+	for (; i + 8 <= bytes; i += 8)
+		count += count_bits(load_word(a + i, 8) ^ load_word(b + i, 8));
+	if (i < bytes)
+		count += count_bits(load_word(a + i, bytes % 8) ^ load_word(b + i, bytes % 8));
 	return count;
 }
 
-static inline __attribute__((always_inline)) AnnJaccardCounts
+static inline void
+add_jaccard_counts(AnnJaccardCounts *counts, uint64_t a, uint64_t b)
+{
+	counts->both += count_bits(a & b);
+	counts->either += count_bits(a | b);
+}
+
+static ANN_SPECIALIZED AnnJaccardCounts
 jaccard_counts_by_words(const uint8_t *a, const uint8_t *b, int bytes)
 {
 	AnnJaccardCounts counts = {0, 0};
+	ptrdiff_t i = 0;
 
-	for (int i = 0; i < bytes; i += 8)
-	{
-		uint64_t word_a = load_word(a + i, bytes - i);
-		uint64_t word_b = load_word(b + i, bytes - i);
-
-		counts.both += count_bits(word_a & word_b);
-		counts.either += count_bits(word_a | word_b);
-	}
+	for (; i + 8 <= bytes; i += 8)
+		add_jaccard_counts(&counts, load_word(a + i, 8), load_word(b + i, 8));
+	if (i < bytes)
+		add_jaccard_counts(&counts, load_word(a + i, bytes % 8), load_word(b + i, bytes % 8));
 	return counts;
 }
 

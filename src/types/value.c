@@ -7,6 +7,9 @@
 #include "simd/simd.h"
 #include "types/value.h"
 
+/* Of a dense vector that is made sparse, so many elements are skipped or copied at once. */
+#define SPAN 32
+
 StaticAssertDecl(offsetof(AnnHalfvec, x) == ANN_DENSE_HEADER, "dense headers must match");
 
 void *
@@ -80,16 +83,48 @@ ann_halfvec_widen(Datum halfvec)
 	return result;
 }
 
+static inline int
+count_nonzero(const float *x, int n)
+{
+	int count = 0;
+
+	for (int i = 0; i < n; i++)
+		count += x[i] != 0;
+	return count;
+}
+
+/* List the elements from "first" to "end" that are not zero, and return their number. */
+static inline int
+list_nonzero(const float *restrict x, int first, int end, int32 *restrict indices,
+			 float *restrict values)
+{
+	int count = count_nonzero(x + first, end - first);
+
+	if (count == end - first)
+		for (int i = 0; i < end - first; i++)
+		{
+			indices[i] = first + i;
+			values[i] = x[first + i];
+		}
+	else
+		/* A zero is written too, and then overwritten: that needs no branch. */
+		for (int i = first, kept = 0; kept < count; i++)
+		{
+			indices[kept] = i;
+			values[kept] = x[i];
+			kept += x[i] != 0;
+		}
+	return count;
+}
+
 /* Drops the zeros, and raises an error if what is left does not fit. */
 AnnSparsevec *
 ann_sparsevec_from_floats(const float *x, int dim)
 {
+	int nnz = count_nonzero(x, dim);
 	AnnSparsevec *result;
 	float *values;
-	int nnz = 0;
 
-	for (int i = 0; i < dim; i++)
-		nnz += x[i] != 0;
 	if (nnz > ANN_SPARSE_MAX_ENTRIES)
 	{
 		AnnInput input = {.type = &ann_sparsevec_limits, .problem = ANN_PROBLEM_TOO_MANY_ENTRIES};
@@ -97,15 +132,11 @@ ann_sparsevec_from_floats(const float *x, int dim)
 		ann_report_problem(&input, NULL);
 	}
 
-	/* A zero is written too, and then overwritten: that needs no branch. */
 	result = ann_sparsevec_new(dim, nnz);
 	values = ann_sparsevec_values(result);
-	for (int i = 0, kept = 0; kept < nnz; i++)
-	{
-		result->indices[kept] = i;
-		values[kept] = x[i];
-		kept += x[i] != 0;
-	}
+	for (int first = 0, kept = 0; kept < nnz; first += SPAN)
+		kept +=
+			list_nonzero(x, first, Min(first + SPAN, dim), result->indices + kept, values + kept);
 	ann_check_elements(&ann_sparsevec_limits, values, nnz);
 	return result;
 }

@@ -23,7 +23,7 @@ check_width(int n, int placement, int width)
 	const void *column = guarded(0, placement, n, width);
 	uint64_t *bits = guarded(1, placement, words, sizeof(uint64_t));
 	const uint64_t *before = memcpy(guarded(2, 0, words, 8), bits, words * 8);
-	AnnBitRange range = {placement % 2 ? UINT64_MAX : random_bits()};
+	AnnBitRange range = {.mask = placement % 2 ? UINT64_MAX : random_bits()};
 
 	/* Both ends of the range are met exactly. */
 	if (n > 0)
