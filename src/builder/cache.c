@@ -120,10 +120,25 @@ prefetch_point(void *arg, uint32 node)
 	prefetch_slot(arg, slot_of(arg, node));
 }
 
+static const int8 *
+get_bytes(void *arg, uint32 node, float *scale)
+{
+	const AnnCodeHeader *code = code_in_slot(arg, slot_of(arg, node), node);
+
+	*scale = code->scale;
+	return code->epoch == 0 ? ann_code_payload(code) : NULL;
+}
+
+/* Most sq8 codes are bytes from the first centre, unless they have to be inverted. */
 AnnPoints
 ann_code_cache_points(AnnCodeCache *cache)
 {
-	return (AnnPoints){cache->store->codec.dims, get_point, cache, prefetch_point};
+	const AnnCodec *codec = &cache->store->codec;
+	AnnPoints points = {codec->dims, get_point, cache, prefetch_point, NULL, get_bytes};
+
+	if (codec->quantizer == ANN_QUANTIZER_SQ8 && codec->metric != ANN_METRIC_IP)
+		points.origin = ann_centre_get_rotated(cache->store, 0);
+	return points;
 }
 
 static void

@@ -274,7 +274,7 @@ cluster_fork(Clusterer *clusterer, AnnSpill *spill, uint32 bucket, AnnBranch *fo
 	if (block->count == 1)
 	{
 		memcpy(ann_block_point(block, 1), block->points, build->point_format.payload_size);
-		ann_block_prepare(block, 2);
+		ann_block_prepare(block, 2, NULL);
 		dealer.depth = MAX_DEPTH + depth;
 	}
 	centroids = copy_centroids(block, CurrentMemoryContext);

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "builder/records.h"
 #include "quant/sparse.h"
 #include "simd/simd.h"
@@ -62,7 +64,7 @@ ann_record_fill(const AnnRecordFormat *format, AnnRecord *record, uint64 hash, A
 const float *
 ann_link_point(const AnnCodec *codec, const float *point, float *scratch)
 {
-	float square;
+	int dims = codec->dims;
 	float scale;
 
 	if (codec->quantizer == ANN_QUANTIZER_SPARSE)
@@ -72,9 +74,8 @@ ann_link_point(const AnnCodec *codec, const float *point, float *scratch)
 	}
 	if (codec->metric != ANN_METRIC_IP)
 		return point;
-	square = ann_kernels.dot(point, point, codec->dims);
-	scale = 1 / Max(square, SMALLEST_SQUARE);
-	for (int i = 0; i < codec->dims; i++)
+	scale = 1 / fmaxf(ann_kernels.dot(point, point, dims), SMALLEST_SQUARE);
+	for (int i = 0; i < dims; i++)
 		scratch[i] = scale * point[i];
 	return scratch;
 }

@@ -4,7 +4,8 @@
  *
  * Both sides are taken relative to the block's own mean and rounded to a few
  * bits, so the error is small beside the block's radius wherever the block lies.
- * Distances that are themselves small beside it are computed again in floats.
+ * Where the points' own origin is about as near, it serves instead, which spares
+ * decoding them.  Distances that are themselves small beside it are computed again in floats.
  */
 #include "postgres.h"
 
@@ -25,14 +26,15 @@
 /* The mean serves only as a nearby origin, so it is taken over no more points than this. */
 #define MEAN_POINTS 24
 
+/* An origin serves in its place if no farther than this from it, in squares of the block's radius.
+ */
+#define ORIGIN_REACH 4
+
+/* From a byte's range to that of ANN_MATMUL_MAX, in 256ths. */
+#define NARROWING 63
+
 /* Points that are rounded together, and so how far ahead they are prefetched. */
 #define GROUP_ROWS 4
-
-int
-ann_block_capacity(int dims)
-{
-	return Min(ANN_BLOCK_MAX_COLUMNS, BLOCK_BYTES / (dims * (int) sizeof(float)));
-}
 
 /* A register that straddles two cache lines costs double to load, and more to store. */
 static void *
@@ -53,7 +55,7 @@ void
 ann_block_init(AnnBlock *block, int dims)
 {
 	block->dims = dims;
-	block->capacity = ann_block_capacity(dims);
+	block->capacity = Min(ANN_BLOCK_MAX_COLUMNS, BLOCK_BYTES / (dims * (int) sizeof(float)));
 	block->count = 0;
 	block->points = aligned_zeroes((size_t) block->capacity * dims * sizeof(float));
 	block->mean = aligned_zeroes(dims * sizeof(float));
@@ -127,39 +129,83 @@ add_squares(const AnnBlock *block, const AnnRounded *rounded, int count)
 	}
 }
 
+/* Returns false unless the point is kept as bytes from the block's origin. */
+static bool
+narrow_row(const AnnBlock *block, const AnnPoints *points, uint32 number, int row)
+{
+	int8 *restrict values = block->rows.values + (size_t) row * block->stride;
+	int dims = block->dims;
+	float scale;
+	const int8 *restrict bytes = points->get_bytes(points->arg, number, &scale);
+
+	if (bytes == NULL)
+		return false;
+	for (int i = 0; i < dims; i++)
+		values[i] = (int8) ((int16) (bytes[i] * NARROWING + 128) >> 8);
+	block->rows.scales[row] = scale * 256 / NARROWING;
+	return true;
+}
+
 /* Round the first "count" of the rows.  "left" counts those after them too. */
 static void
 round_rows(AnnBlock *block, const AnnPoints *points, const uint32 *rows, int count, int left)
 {
+	Assert(block->origin == NULL || block->origin == points->origin);
 	for (int first = 0; first < count; first += GROUP_ROWS)
 	{
 		int size = Min(GROUP_ROWS, count - first);
 		const float *group[GROUP_ROWS];
+		bool narrowed = block->origin != NULL;
+
+		for (int i = first; i < first + size; i++)
+		{
+			if (points->prefetch != NULL && i + GROUP_ROWS < left)
+				points->prefetch(points->arg, rows[i + GROUP_ROWS]);
+			narrowed = narrowed && narrow_row(block, points, rows[i], i);
+		}
+		if (narrowed)
+			continue;
 
 		for (int i = 0; i < size; i++)
-		{
-			if (points->prefetch != NULL && first + i + GROUP_ROWS < left)
-				points->prefetch(points->arg, rows[first + i + GROUP_ROWS]);
 			group[i] = points->get(points->arg, rows[first + i],
 								   block->scratch + (size_t) i * block->dims);
-		}
 		round_group(block, group, size, &block->rows, first);
 	}
 	add_squares(block, &block->rows, count);
 }
 
-/* Make the first "count" of the block's points its columns. */
-void
-ann_block_prepare(AnnBlock *block, int count)
+static void
+choose_mean(AnnBlock *block, const float *origin)
 {
-	int sampled = Min(count, MEAN_POINTS);
+	int sampled = Min(block->count, MEAN_POINTS);
+	int dims = block->dims;
+	float radius = 0;
 
-	Assert(count > 0 && count <= block->capacity);
-
-	block->count = count;
-	memcpy(block->mean, block->points, block->dims * sizeof(float));
+	memcpy(block->mean, block->points, dims * sizeof(float));
 	for (int i = 1; i < sampled; i++)
-		add_to_mean(block->mean, ann_block_point(block, i * count / sampled), i + 1, block->dims);
+		add_to_mean(block->mean, ann_block_point(block, i * block->count / sampled), i + 1, dims);
+
+	block->origin = NULL;
+	if (origin == NULL)
+		return;
+	for (int i = 0; i < sampled; i++)
+		radius += ann_kernels.l2_squared(ann_block_point(block, i * block->count / sampled),
+										 block->mean, dims) /
+				  (float) sampled;
+	if (ann_kernels.l2_squared(origin, block->mean, dims) <= ORIGIN_REACH * radius)
+	{
+		block->origin = origin;
+		memcpy(block->mean, origin, dims * sizeof(float));
+	}
+}
+
+/* Make the first "count" of the block's points its columns, for rows with this origin or none. */
+void
+ann_block_prepare(AnnBlock *block, int count, const float *origin)
+{
+	Assert(count > 0 && count <= block->capacity);
+	block->count = count;
+	choose_mean(block, origin);
 	for (int first = 0; first < count; first += GROUP_ROWS)
 	{
 		int size = Min(GROUP_ROWS, count - first);

@@ -18,6 +18,13 @@ typedef struct AnnPoints
 
 	/* If not NULL, told of a point a little before it is needed. */
 	void (*prefetch)(void *arg, uint32 number);
+
+	/*
+	 * If there is an origin, points may be kept as origin + scale * bytes.  This returns
+	 * those bytes, valid until the next call, or NULL for a point that is not.
+	 */
+	const float *origin;
+	const int8 *(*get_bytes)(void *arg, uint32 number, float *scale);
 } AnnPoints;
 
 #define ANN_BLOCK_MAX_COLUMNS ANN_ROW_COLUMNS
@@ -39,6 +46,7 @@ typedef struct AnnBlock
 	float *mean;
 
 	/* private */
+	const float *origin; /* which the mean has been replaced by, or NULL */
 	int stride;
 	AnnRounded columns;
 	AnnRounded rows;
@@ -66,9 +74,8 @@ ann_block_point(const AnnBlock *block, int column)
 	return block->points + (size_t) column * block->dims;
 }
 
-extern int ann_block_capacity(int dims);
 extern void ann_block_init(AnnBlock *block, int dims);
-extern void ann_block_prepare(AnnBlock *block, int count);
+extern void ann_block_prepare(AnnBlock *block, int count, const float *origin);
 extern void ann_block_compare(AnnBlock *block, const AnnPoints *points, const uint32 *rows,
 							  int nrows, uint32 first_column, AnnBlockVisitor visitor, void *arg);
 extern void ann_points_copy(const AnnPoints *points, uint32 number, float *point);

@@ -102,7 +102,7 @@ ann_cluster_train(AnnBlock *block, const AnnPoints *points, const uint32 *member
 
 	for (int round = 0; round < rounds; round++)
 	{
-		ann_block_prepare(block, k);
+		ann_block_prepare(block, k, NULL);
 		group_members(block, points, members, count, sorted, starts);
 		k = 0;
 		for (int i = 0; i < block->count; i++)
@@ -111,7 +111,7 @@ ann_cluster_train(AnnBlock *block, const AnnPoints *points, const uint32 *member
 								ann_block_point(block, k++));
 	}
 	chain_centroids(block, k);
-	ann_block_prepare(block, k);
+	ann_block_prepare(block, k, NULL);
 	pfree(sorted);
 }
 

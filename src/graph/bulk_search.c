@@ -100,6 +100,15 @@ prefetch_member(void *arg, uint32 position)
 	points->prefetch(points->arg, ann_layer_member(position, search->plan.layer));
 }
 
+static const int8 *
+get_member_bytes(void *arg, uint32 position, float *scale)
+{
+	const AnnBulkSearch *search = arg;
+	const AnnPoints *points = &search->tree->points;
+
+	return points->get_bytes(points->arg, ann_layer_member(position, search->plan.layer), scale);
+}
+
 AnnBulkSearch *
 ann_bulk_search_create(const AnnClusterTree *tree, const AnnSearchPlan *plan, uint32 max_batch)
 {
@@ -109,7 +118,8 @@ ann_bulk_search_create(const AnnClusterTree *tree, const AnnSearchPlan *plan, ui
 
 	search->tree = tree;
 	search->plan = *plan;
-	search->members = (AnnPoints){tree->points.dims, get_member, search, prefetch_member};
+	search->members = (AnnPoints){tree->points.dims, get_member,          search,
+								  prefetch_member,   tree->points.origin, get_member_bytes};
 	ann_block_init(&search->block, tree->points.dims);
 	ann_pools_init(&search->branches, max_batch, plan->regions);
 	ann_pools_init(&search->cells, max_batch, plan->cells);
@@ -171,7 +181,7 @@ compare_range(AnnBulkSearch *search, uint32 first, uint32 end, AnnPools *target)
 				ann_points_copy(&search->members, first + i, ann_block_point(block, i));
 		else
 			search->tree->read_centroids(search->tree->arg, first, count, block->points);
-		ann_block_prepare(block, count);
+		ann_block_prepare(block, count, search->members.origin);
 
 		search->first_column = first;
 		search->target = target;

@@ -69,6 +69,12 @@ typedef struct AnnCodeHeader
 	float error;           /* distance from the decoded point to the true one; L1 under L1 */
 } AnnCodeHeader;
 
+static inline void *
+ann_code_payload(const AnnCodeHeader *code)
+{
+	return (char *) code + sizeof(AnnCodeHeader);
+}
+
 typedef struct AnnCodec
 {
 	AnnMetric metric;

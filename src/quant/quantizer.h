@@ -112,12 +112,6 @@ ann_probe_query(const AnnProbe *probe)
 	return (char *) probe + probe->query_offset;
 }
 
-static inline void *
-ann_code_payload(const AnnCodeHeader *code)
-{
-	return (char *) code + sizeof(AnnCodeHeader);
-}
-
 static inline const void *
 ann_code_at(const AnnProbe *probe, const void *codes, int index)
 {

@@ -9,6 +9,9 @@
 /* Rows that pass by a panel while it is in cache; a multiple of every tile's height. */
 #define BAND_ROWS 96
 
+/* Of a row, so many are added up at a time. */
+#define SUM_BYTES 4096
+
 static inline int
 smaller(int a, int b)
 {
@@ -51,22 +54,25 @@ ann_matmul_pack(const int8_t *b, int b_rows, int stride, void *packed)
 	}
 }
 
-static int32_t
-row_sum(const int8_t *row, int stride)
+/* The sum of each row, times -ANN_PANEL_BIAS. */
+static void
+cancel_bias(const int8_t *const *rows, int count, int stride, int32_t *start)
 {
-	int32_t sum = 0;
+	int8_t biases[SUM_BYTES];
 
-	/* Short runs fit an int16, which lets the compiler use twice the lanes. */
-	for (int first = 0; first < stride; first += 1024)
+	memset(biases, -ANN_PANEL_BIAS, smaller(stride, SUM_BYTES));
+	for (int first = 0; first < stride; first += SUM_BYTES)
 	{
-		int end = smaller(first + 1024, stride);
-		int16_t run = 0;
+		const int8_t *parts[BAND_ROWS];
+		int32_t sums[BAND_ROWS];
 
-		for (int i = first; i < end; i++)
-			run = (int16_t) (run + row[i]);
-		sum += run;
+		parts[0] = rows[0] + first;
+		for (int i = 1; i < count; i++)
+			parts[i] = rows[i] + first;
+		ann_kernels.int8_dots(biases, parts, smaller(stride - first, SUM_BYTES), count, sums);
+		for (int i = 0; i < count; i++)
+			start[i] += sums[i];
 	}
-	return sum;
 }
 
 static void
@@ -74,15 +80,13 @@ multiply_band(const AnnTile *tile, const int8_t *a, int a_rows, const int8_t *pa
 			  int stride, int32_t *out, size_t out_stride)
 {
 	const int8_t *rows[BAND_ROWS + ANN_TILE_MAX_ROWS];
-	int32_t start[BAND_ROWS + ANN_TILE_MAX_ROWS];
+	int32_t start[BAND_ROWS + ANN_TILE_MAX_ROWS] = {0};
 	int32_t overhang[ANN_TILE_MAX_ROWS][ANN_MATMUL_GROUP];
 
 	/* A tile that hangs over the last row reads the first again. */
 	for (int i = 0; i < a_rows + tile->rows; i++)
-	{
 		rows[i] = i < a_rows ? a + (size_t) i * stride : a;
-		start[i] = i < a_rows ? -ANN_PANEL_BIAS * row_sum(rows[i], stride) : 0;
-	}
+	cancel_bias(rows, a_rows, stride, start);
 
 	for (int j = 0; j < b_rows; j += tile->columns)
 	{
