@@ -174,13 +174,6 @@ ann_smgr_zero_extend(SMgrRelation smgr, BlockNumber first, int count)
 #endif
 }
 
-/* From 17 on, an index's expressions are built with a fixed search path. */
-#if PG_VERSION_NUM >= 170000
-#define ann_restrict_search_path() RestrictSearchPath()
-#else
-#define ann_restrict_search_path() ((void) 0)
-#endif
-
 #if PG_VERSION_NUM >= 180000
 #include "storage/read_stream.h"
 

@@ -12,6 +12,7 @@ from exact import (
     nearest_sql,
     settings,
 )
+from helpers import raises_sqlstate
 
 ROWS = 2000
 OWN_ROWS = "tenant = current_setting('app.tenant')::int"
@@ -152,3 +153,20 @@ def test_conditions_see_only_the_visible_version(db, method):
         db.execute("ALTER TABLE items ADD COLUMN added int DEFAULT 1")
         db.execute("UPDATE items SET added = 0 WHERE id % 3 = 0")
         judge.check(nearest_sql(query, "added = 1"), modes=CUSTOM_MODES, indexed=False)
+
+
+@pytest.mark.parametrize("call", ["annpg_verify('ann')", "annpg_recall('ann', 1, 1)"])
+def test_callers_search_path_does_not_reach_the_owners_code(db, reader, call):
+    create_items(db, 50)
+    db.execute(f"""
+        CREATE FUNCTION wanted(id int) RETURNS bool IMMUTABLE LANGUAGE plpgsql
+            AS 'BEGIN RETURN abs(id) >= 0; END';
+        CREATE INDEX ann ON items USING hnsw (embedding vector_l2_ops) WHERE wanted(id);
+        GRANT SELECT, UPDATE ON items TO {reader};
+        CREATE SCHEMA own AUTHORIZATION {reader}; GRANT USAGE ON SCHEMA own TO PUBLIC;
+        SET ROLE {reader};
+        CREATE FUNCTION own.abs(int) RETURNS int LANGUAGE sql AS 'SELECT $1 / 0';
+        SET search_path = own, pg_catalog, public""")
+    with raises_sqlstate("22012"):
+        db.execute("SELECT wanted(1)")
+    assert db.execute(f"SELECT {call}")

@@ -102,10 +102,13 @@ def test_rights(db, method):
             AS 'BEGIN RAISE NOTICE ''run by %'', current_user; RETURN $1; END';
         CREATE INDEX items_index ON items USING {method} (embedding vector_l2_ops, report(id));
         SET ROLE {reader}""")
-    with raises_sqlstate("42501", "table items"):
-        db.execute(VERIFY)
+    for only in ("SELECT", "UPDATE"):
+        db.execute(f"RESET ROLE; GRANT {only} ON items TO {reader}; SET ROLE {reader}")
+        with raises_sqlstate("42501", "table items"):
+            db.execute(VERIFY)
+        db.execute(f"RESET ROLE; REVOKE {only} ON items FROM {reader}")
 
-    db.execute(f"RESET ROLE; GRANT SELECT ON items TO {reader}; SET ROLE {reader}")
+    db.execute(f"GRANT SELECT, UPDATE ON items TO {reader}; SET ROLE {reader}")
     db.connection.notices.clear()
     assert db.value(VERIFY) == 0
     assert set(db.connection.notices) == {f"NOTICE:  run by {owner}\n"}

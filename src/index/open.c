@@ -15,6 +15,7 @@
 #include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rls.h"
 
@@ -31,12 +32,18 @@ ann_is_readable(Relation rel)
 }
 
 void
-ann_require_select(Oid table)
+ann_require_any(Oid table, AclMode modes)
 {
-	AclResult rights = pg_class_aclcheck(table, GetUserId(), ACL_SELECT);
+	AclResult rights = pg_class_aclcheck(table, GetUserId(), modes);
 
 	if (rights != ACLCHECK_OK)
 		aclcheck_error(rights, get_relkind_objtype(get_rel_relkind(table)), get_rel_name(table));
+}
+
+void
+ann_require_select(Oid table)
+{
+	ann_require_any(table, ACL_SELECT);
 }
 
 Relation
@@ -95,4 +102,17 @@ ann_may_count_rows(Oid table)
 		return true;
 	return pg_class_aclcheck(table, user, ACL_SELECT) == ACLCHECK_OK &&
 		   check_enable_rls(table, InvalidOid, true) != RLS_ENABLED;
+}
+
+/*
+ * An index's expressions are its owner's code.  They must not run with the rights of
+ * an administrator who only inspects the index, nor find names where the caller chose.
+ * The caller restores the user, and closes a level of settings that it has opened.
+ */
+void
+ann_become_owner(Relation index, int security)
+{
+	SetUserIdAndSecContext(index->rd_rel->relowner, security | SECURITY_RESTRICTED_OPERATION);
+	set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION,
+					  GUC_ACTION_SAVE, true, 0, false);
 }

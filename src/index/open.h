@@ -6,6 +6,7 @@
 #define ANN_OPEN_H
 
 #include "storage/lockdefs.h"
+#include "nodes/parsenodes.h"
 #include "utils/rel.h"
 
 extern bool ann_is_our_method(Oid method);
@@ -13,6 +14,7 @@ extern bool ann_is_our_method(Oid method);
 /* Raises an error unless the user has the rights that the caller requires. */
 typedef void (*AnnRightsCheck)(Oid table);
 
+extern void ann_require_any(Oid table, AclMode modes);
 extern void ann_require_select(Oid table);
 
 /* Locks the table and then the index, which is valid and readable but may be partitioned. */
@@ -24,5 +26,7 @@ extern bool ann_is_readable(Relation rel);
 
 /* Whether the user may know how many rows the table has. */
 extern bool ann_may_count_rows(Oid table);
+
+extern void ann_become_owner(Relation index, int security);
 
 #endif /* ANN_OPEN_H */

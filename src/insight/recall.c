@@ -99,19 +99,14 @@ check_argument(const char *name, int value, int most)
 }
 
 /*
- * The index's expressions are its owner's code, and must not run with the rights
- * of an administrator who only asked for a measurement.  So, as in REINDEX, we
- * become the owner.  A caller under row security stays who they are, since that
- * decides their rows, and their own queries run the owner's code anyway.
+ * A caller under row security stays who they are, since that decides their rows, and
+ * their own queries run the owner's code anyway.
  */
 static void
 assume_role(Relation index, int security)
 {
-	if (check_enable_rls(index->rd_index->indrelid, InvalidOid, false) == RLS_ENABLED)
-		return;
-	SetUserIdAndSecContext(index->rd_rel->relowner,
-						   security | SECURITY_RESTRICTED_OPERATION | SECURITY_NOFORCE_RLS);
-	ann_restrict_search_path();
+	if (check_enable_rls(index->rd_index->indrelid, InvalidOid, false) != RLS_ENABLED)
+		ann_become_owner(index, security | SECURITY_NOFORCE_RLS);
 }
 
 /* What an index knows the row by: the start of its HOT chain. */

@@ -36,13 +36,22 @@ verify(Relation heap, Relation index, bool quiet)
 	return ann_count_lost_nodes(verifier.store, &verifier.live);
 }
 
+/* As with LOCK TABLE, only a role that may change the table may hold up its writers. */
+static void
+require_lock_rights(Oid table)
+{
+	ann_require_select(table);
+	ann_require_any(table, ACL_UPDATE | ACL_DELETE | ACL_TRUNCATE);
+}
+
 PG_FUNCTION_INFO_V1(ann_verify);
 
 Datum
 ann_verify(PG_FUNCTION_ARGS)
 {
 	LOCKMODE lock = RecoveryInProgress() ? AccessShareLock : ShareLock;
-	Relation index = ann_open_named_index(PG_GETARG_OID(0), lock, ann_require_select);
+	Relation index = ann_open_named_index(
+		PG_GETARG_OID(0), lock, lock == ShareLock ? require_lock_rights : ann_require_select);
 	Relation heap = table_open(index->rd_index->indrelid, NoLock);
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "annpg verify", ALLOCSET_DEFAULT_SIZES);
@@ -54,11 +63,8 @@ ann_verify(PG_FUNCTION_ARGS)
 
 	ann_refuse_partitioned(index);
 
-	/* The index's expressions are the owner's code, and must not run with our rights. */
 	GetUserIdAndSecContext(&user, &security);
-	SetUserIdAndSecContext(heap->rd_rel->relowner, security | SECURITY_RESTRICTED_OPERATION);
-	ann_restrict_search_path();
-
+	ann_become_owner(index, security);
 	lost = verify(heap, index, lock == ShareLock);
 
 	AtEOXact_GUC(false, settings);
