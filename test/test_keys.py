@@ -9,6 +9,7 @@ from exact import (
     create_items,
     exact_rows,
     nearest_sql,
+    plan_nodes,
     settings,
 )
 
@@ -208,3 +209,23 @@ def test_updated_and_reused_keys(db, method):
             db.execute(change)
             for where in ("key = 3", "key <> 3 AND id % 7 = 2"):
                 judge.check(nearest_sql(query, where), 15, indexed=False)
+
+
+def test_rows_without_a_vector_cost_a_filtered_search_nothing(db, method):
+    query, *_ = create_items(db, ROWS, [("key int", "id % 3")])
+    create_index(db, method, keys=["key"])
+
+    def pages_read():
+        with settings(db, MODES["walk"]):
+            sql = nearest_sql(query, "key = 1") + " LIMIT 5"
+            return plan_nodes(db, sql, "ANALYZE, BUFFERS")[0]["Shared Hit Blocks"]
+
+    before = pages_read()
+    db.execute("INSERT INTO items SELECT -n, 1, NULL FROM generate_series(1, 20000) n")
+    assert pages_read() <= before + 5
+
+
+def test_overlap_with_any_of_several_arrays(db, method):
+    query = create_keyed(db, method, "int2[]", ["{1}", "{2}", "{3,4}"])
+    db.execute("CREATE DOMAIN labels AS int2[]")
+    check_conditions(db, query, ["key && ANY (ARRAY['{1}', '{4,9}']::labels[])"], SHARERS)

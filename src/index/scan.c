@@ -104,6 +104,22 @@ look_at_row(AnnScan *scan, ItemPointerData tid)
 	return row;
 }
 
+/* Testing a list's keys reads those of the other lists too, so an empty one is not tested. */
+static int
+next_tids(AnnScan *scan, AnnRowCursor *cursor, ItemPointerData *tids)
+{
+	bool starts_list = ann_node_is_list(cursor->node) && cursor->overflow == 0;
+	int count = ann_rows_next(scan->store, cursor, tids);
+
+	if (starts_list && (count > 0 || !cursor->done) &&
+		!ann_filter_passes_list(&scan->filter, cursor->node))
+	{
+		cursor->done = true;
+		return 0;
+	}
+	return count;
+}
+
 /* Return the next of the twins that is wanted, or NULL if none is left. */
 static AnnPendingRow *
 next_twin(AnnScan *scan, AnnTwins *twins)
@@ -122,13 +138,10 @@ next_twin(AnnScan *scan, AnnTwins *twins)
 		if (twins->tids != NULL)
 			pfree(twins->tids);
 		twins->tids = NULL;
-		if (twins->cursor.done ||
-			(ann_node_is_list(twins->cursor.node) && twins->cursor.overflow == 0 &&
-			 !ann_filter_passes_list(&scan->filter, twins->cursor.node)))
+		if (twins->cursor.done)
 			return NULL;
-
 		twins->next = 0;
-		twins->count = ann_rows_next(scan->store, &twins->cursor, tids);
+		twins->count = next_tids(scan, &twins->cursor, tids);
 		twins->tids = palloc(twins->count * sizeof(ItemPointerData));
 		memcpy(twins->tids, tids, twins->count * sizeof(ItemPointerData));
 	}
