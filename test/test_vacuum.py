@@ -171,3 +171,19 @@ def test_slots_are_reused_under_a_scan(new_server, method, strategy, reader_is):
         rows += reader.execute("FETCH ALL FROM nearest")
         assert_right(rows, truth, len(rows), complete=strategy == "exhaustive")
         assert len(rows) >= (1 if strategy == "exhaustive" else 0.95) * len(truth)
+
+
+def test_idle_cursor_does_not_hold_up_vacuum_of_toast(db, method):
+    vectors = clustered_vectors(60, 600)
+    db.execute("CREATE TABLE long (id int, embedding vector(600))")
+    db.copy_vectors("long", vectors)
+    db.execute(f"CREATE INDEX ON long USING {method} (embedding vector_l2_ops)")
+    db.execute("DELETE FROM long WHERE id % 2 = 0")
+    sql = f"SELECT id FROM long ORDER BY embedding <-> '{literal(vectors[1])}' LIMIT 5"
+    with db.another() as reader:
+        reader.execute("SET enable_seqscan = off")
+        assert "ANN Index Scan" in reader.plan(sql)
+        reader.execute(f"BEGIN; DECLARE open CURSOR FOR {sql}")
+        assert reader.value("FETCH open") == 1
+        db.execute("SET statement_timeout = '20s'")
+        db.execute("VACUUM (INDEX_CLEANUP on) long")

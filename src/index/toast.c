@@ -80,8 +80,12 @@ look_up(AnnToastReader *reader, const StoredValue *stored)
 		open_toast(reader);
 	reader->key.sk_argument = ObjectIdGetDatum(stored->id);
 	index_rescan(reader->scan, &reader->key, 1, NULL, 0);
-	while (reader->nchunks < end && (tid = index_getnext_tid(reader->scan, ForwardScanDirection)))
+
+	/* A scan that had not ended would keep its leaf pinned, and VACUUM would wait for that. */
+	while ((tid = index_getnext_tid(reader->scan, ForwardScanDirection)) != NULL)
 	{
+		if (reader->nchunks == end)
+			continue;
 		reader->values[reader->nchunks] = stored->id;
 		reader->chunks[reader->nchunks++] = *tid;
 	}
