@@ -46,8 +46,13 @@ PG_MODULE_MAGIC;
 /* Returns the OID of a row that is wanted, or InvalidOid. */
 typedef Oid (*CatalogPicker)(HeapTuple tuple);
 
-/* Starts in a transaction, with a snapshot and the index's table locked. */
-typedef void (*IndexJob)(Oid index, const char *name);
+typedef struct IndexJob
+{
+	bool (*is_needed)(Oid index); /* asked before the table is locked; NULL for always */
+
+	/* Starts in a transaction, with a snapshot and the index's table locked. */
+	void (*run)(Oid index, const char *name);
+} IndexJob;
 
 extern PGDLLEXPORT void ann_compactor_launcher(Datum arg);
 extern PGDLLEXPORT void ann_compactor_worker(Datum arg);
@@ -197,14 +202,21 @@ has_transient_name(const char *name)
 }
 
 static Oid
+pick_our_index(HeapTuple tuple)
+{
+	Form_pg_class class = (Form_pg_class) GETSTRUCT(tuple);
+
+	return class->relkind == RELKIND_INDEX && list_member_oid(our_methods, class->relam)
+			   ? class->oid
+			   : InvalidOid;
+}
+
+static Oid
 pick_transient_index(HeapTuple tuple)
 {
 	Form_pg_class class = (Form_pg_class) GETSTRUCT(tuple);
 
-	if (class->relkind != RELKIND_INDEX || !has_transient_name(NameStr(class->relname)) ||
-		!list_member_oid(our_methods, class->relam))
-		return InvalidOid;
-	return class->oid;
+	return has_transient_name(NameStr(class->relname)) ? pick_our_index(tuple) : InvalidOid;
 }
 
 /* With the table locked, no rebuild is under way, so an invalid copy was abandoned. */
@@ -252,22 +264,23 @@ run_job(IndexJob job, Oid index)
 	SetCurrentStatementStartTimestamp();
 	StartTransactionCommand();
 	table = IndexGetRelation(index, true);
-	if (OidIsValid(table) && ConditionalLockRelationOid(table, ShareUpdateExclusiveLock) &&
+	if (OidIsValid(table) && (job.is_needed == NULL || job.is_needed(index)) &&
+		ConditionalLockRelationOid(table, ShareUpdateExclusiveLock) &&
 		SearchSysCacheExists1(RELOID, ObjectIdGetDatum(index)) &&
 		get_rel_persistence(index) != RELPERSISTENCE_TEMP)
 	{
 		/* Both jobs commit along the way. */
 		MemoryContextSwitchTo(PortalContext);
 		PushActiveSnapshot(GetTransactionSnapshot());
-		job(index, quote_qualified_identifier(get_namespace_name(get_rel_namespace(index)),
-											  get_rel_name(index)));
+		job.run(index, quote_qualified_identifier(get_namespace_name(get_rel_namespace(index)),
+												  get_rel_name(index)));
 		if (ActiveSnapshotSet())
 			PopActiveSnapshot();
 	}
 	CommitTransactionCommand();
 }
 
-/* One index that cannot be rebuilt must not keep the others waiting for ever. */
+/* One index that cannot be measured or rebuilt must not keep the others waiting for ever. */
 static void
 try_job(IndexJob job, Oid index)
 {
@@ -300,7 +313,7 @@ drop_abandoned_indexes(void)
 	ListCell *cell;
 
 	foreach(cell, indexes)
-		try_job(drop_if_abandoned, lfirst_oid(cell));
+		try_job((IndexJob){NULL, drop_if_abandoned}, lfirst_oid(cell));
 }
 
 /* By the handler's library, since pgvector has the same names and annpg may have pgvector's. */
@@ -315,20 +328,12 @@ pick_our_method(HeapTuple tuple)
 	return library != NULL && strcmp(library, MAIN_LIBRARY) == 0 ? method->oid : InvalidOid;
 }
 
-static List *
-indexes_to_compact(void)
+static bool
+is_due(Oid index)
 {
-	List *(*find)(void);
-	List *indexes;
+	void *function = load_external_function(MAIN_LIBRARY, "ann_index_is_due", true, NULL);
 
-	StartTransactionCommand();
-	find = (List * (*) (void) )
-		load_external_function(MAIN_LIBRARY, "ann_indexes_to_compact", true, NULL);
-	indexes = find();
-	MemoryContextSwitchTo(TopMemoryContext);
-	indexes = list_copy(indexes);
-	CommitTransactionCommand();
-	return indexes;
+	return ((bool (*)(Oid)) function)(index);
 }
 
 /* What a database sets for its applications must not stop its maintenance. */
@@ -366,11 +371,10 @@ ann_compactor_worker(Datum arg)
 		AllocSetContextCreate(TopMemoryContext, "annpg compactor", ALLOCSET_DEFAULT_SIZES);
 
 	drop_abandoned_indexes();
-	indexes = indexes_to_compact();
+	indexes = pick_from_catalog(RelationRelationId, pick_our_index);
 	foreach(cell, indexes)
-		try_job(rebuild, lfirst_oid(cell));
+		try_job((IndexJob){is_due, rebuild}, lfirst_oid(cell));
 
 	/* A copy that one of those has left would slow writes until the next round. */
-	if (indexes != NIL)
-		drop_abandoned_indexes();
+	drop_abandoned_indexes();
 }

@@ -153,6 +153,22 @@ def test_worker_goes_past_a_failure_and_leaves_the_rest_alone(compacted):
     assert db.value("SELECT to_regclass('valid_ccnew')")
 
 
+def test_worker_goes_past_a_damaged_index(compacted):
+    db, server = compacted, compacted.cluster
+    db.execute("ALTER DATABASE postgres SET annpg.compaction_threshold = 1")
+    for table in ("damaged", "items"):
+        make_table(db, table, 1000)
+        delete(db, table, "id % 2 = 0")
+    file = server.datadir / db.value("SELECT pg_relation_filepath('damaged_ann')")
+    server.stop()
+    file.write_bytes(bytes(file.stat().st_size))
+    server.start()
+    server.psql("ALTER DATABASE postgres RESET annpg.compaction_threshold")
+
+    wait_until(lambda: rebuilt(server, "items_ann"), "the sound index to be rebuilt")
+    wait_until(lambda: '"damaged_ann" is damaged' in server.log(), "the damage to be reported")
+
+
 def test_preloading_defines_nothing_of_annpg(compacted):
     compacted.execute("CREATE DATABASE other")
     with Session(compacted.cluster, "other") as other:

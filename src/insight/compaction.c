@@ -93,9 +93,30 @@ most_reclaimable_first(const ListCell *a, const ListCell *b)
 }
 
 /*
- * An index that is exclusively locked is left out: it is being dropped or
- * rewritten, and monitoring should not queue behind that.
+ * Returns NULL unless the index is due.  One that is exclusively locked is not: it is
+ * being dropped or rewritten, and monitoring should not queue behind that.
  */
+static Candidate *
+consider_index(Oid index)
+{
+	Candidate *candidate = palloc0(sizeof(Candidate));
+
+	candidate->index = index;
+	candidate->table = IndexGetRelation(index, true);
+	if (!OidIsValid(candidate->table) ||
+		!ConditionalLockRelationOid(candidate->table, AccessShareLock))
+		return NULL;
+	measure_index(candidate);
+	UnlockRelationOid(candidate->table, AccessShareLock);
+	return candidate->reclaimable > threshold * candidate->pages ? candidate : NULL;
+}
+
+bool
+ann_index_is_due(Oid index)
+{
+	return consider_index(index) != NULL;
+}
+
 static List *
 find_candidates(void)
 {
@@ -105,33 +126,13 @@ find_candidates(void)
 
 	foreach(cell, indexes)
 	{
-		Candidate *candidate = palloc0(sizeof(Candidate));
+		Candidate *candidate = consider_index(lfirst_oid(cell));
 
-		candidate->index = lfirst_oid(cell);
-		candidate->table = IndexGetRelation(candidate->index, true);
-		if (!OidIsValid(candidate->table) ||
-			!ConditionalLockRelationOid(candidate->table, AccessShareLock))
-			continue;
-		measure_index(candidate);
-		UnlockRelationOid(candidate->table, AccessShareLock);
-
-		if (candidate->reclaimable > threshold * candidate->pages)
+		if (candidate != NULL)
 			candidates = lappend(candidates, candidate);
 	}
 	list_sort(candidates, most_reclaimable_first);
 	return candidates;
-}
-
-List *
-ann_indexes_to_compact(void)
-{
-	List *candidates = find_candidates();
-	List *indexes = NIL;
-	ListCell *cell;
-
-	foreach(cell, candidates)
-		indexes = lappend_oid(indexes, ((Candidate *) lfirst(cell))->index);
-	return indexes;
 }
 
 PG_FUNCTION_INFO_V1(ann_compaction_candidates);

@@ -9,7 +9,7 @@
 
 extern void ann_compaction_init(void);
 
-/* The OIDs of the view's indexes.  The compactor library looks this up by name. */
-extern PGDLLEXPORT List *ann_indexes_to_compact(void);
+/* Whether the view lists the index.  The compactor library looks this up by name. */
+extern PGDLLEXPORT bool ann_index_is_due(Oid index);
 
 #endif /* ANN_COMPACTION_H */
