@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from helpers import Session, distances, literal, raises_sqlstate, recall
+from pages import Files, IndexFile
 
 CLASSES = {"<->": "vector_l2_ops", "<#>": "vector_ip_ops", "<=>": "vector_cosine_ops"}
 QUANTIZERS = ["none", "sq8", "sq4", "binary", "pq"]
@@ -118,6 +119,28 @@ def test_answers_do_not_depend_on_what_is_cached(new_server, method, quantizer):
     with Session(server) as db:
         db.execute("SET enable_seqscan = off; SET annpg.strategy = walk")
         assert [search(db, "<->", query, 10) for query in queries] == cached
+
+
+def test_vacuum_trains_pq_if_the_insert_that_should_have_was_stopped(db):
+    queries, vectors = np.split(embeddings(QUERIES + 2048), [QUERIES])
+    create_table(db, vectors[:100])
+    create_index(db, "hnsw", "quantizer = pq")
+    db.copy_vectors("items", vectors[100:-1], first_id=100)
+    db.execute("ALTER INDEX ann RENAME TO items_index")
+    files = Files(db)
+
+    def counters(state):
+        index = IndexFile(state["items_index"])
+        return index.counters["nodes"], index.counters["codebooks"]
+
+    with files.history(lambda number: number < 10) as states:
+        db.execute("BEGIN; INSERT INTO items VALUES (-1, %s); ROLLBACK", literal(vectors[-1]))
+    files.restore(next(state for state in states if counters(state) == (2048, 1)))
+
+    db.execute("VACUUM (INDEX_CLEANUP on) items")
+    assert counters(files.save()) == (2048, 2)
+    assert db.value("SELECT annpg_verify('items_index')") == 0
+    assert mean_recall(db, "<->", vectors[:-1], queries) >= 0.95
 
 
 def test_pq_subvectors_sets_the_size_of_a_code(db):

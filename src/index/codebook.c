@@ -93,19 +93,36 @@ derive_again(AnnStore *store, AnnNodeId node, AnnCodeHeader *before, AnnCodeHead
 	} while (memcmp(before, after, store->codec.code_size) != 0);
 }
 
-void
-ann_codebook_grow(AnnStore *store, uint32 nodes)
+static void
+train_again(AnnStore *store)
 {
 	AnnCodeHeader *codes;
 	void *steering;
 
-	if (store->meta.shape.steering != ANN_QUANTIZER_PQ ||
-		(nodes != FIRST_TRAINING && nodes != LAST_TRAINING) ||
-		store->meta.counters.codebooks == ANN_PQ_EPOCHS || !add_codebook(store))
+	if (store->meta.counters.codebooks == ANN_PQ_EPOCHS || !add_codebook(store))
 		return;
 
 	codes = palloc(2 * (size_t) store->codec.code_size);
 	steering = palloc(store->steering_codec.code_size);
 	for (AnnNodeId node = 0, end = store->meta.counters.nodes; node < end; node++)
 		derive_again(store, node, codes, ann_code_in(store, codes, 1), steering);
+}
+
+void
+ann_codebook_grow(AnnStore *store, uint32 nodes)
+{
+	if (store->meta.shape.steering == ANN_QUANTIZER_PQ &&
+		(nodes == FIRST_TRAINING || nodes == LAST_TRAINING))
+		train_again(store);
+}
+
+void
+ann_codebook_catch_up(AnnStore *store)
+{
+	const AnnCounters *counters = &store->meta.counters;
+
+	if (store->meta.shape.steering == ANN_QUANTIZER_PQ && counters->codebooks == 1 &&
+		counters->nodes >= FIRST_TRAINING &&
+		ann_pq_is_seeded(&store->steering_codec, ann_codebook_get(store, 0)))
+		train_again(store);
 }

@@ -4,8 +4,8 @@
  *
  * For any other index, these do nothing.
  */
-#ifndef ANN_CODEBOOK_H
-#define ANN_CODEBOOK_H
+#ifndef ANN_INDEX_CODEBOOK_H
+#define ANN_INDEX_CODEBOOK_H
 
 #include "storage/store.h"
 
@@ -15,4 +15,7 @@ extern void ann_codebook_ensure(AnnStore *store);
 /* To be called by the insert that has brought the index to so many nodes. */
 extern void ann_codebook_grow(AnnStore *store, uint32 nodes);
 
-#endif /* ANN_CODEBOOK_H */
+/* For VACUUM: train the index if the inserts that should have were cancelled. */
+extern void ann_codebook_catch_up(AnnStore *store);
+
+#endif /* ANN_INDEX_CODEBOOK_H */

@@ -11,6 +11,7 @@
 #include "commands/vacuum.h"
 #include "compat.h"
 #include "index/am.h"
+#include "index/codebook.h"
 #include "index/heal.h"
 #include "index/reach.h"
 #include "storage/rows.h"
@@ -123,6 +124,7 @@ ann_vacuum_cleanup(IndexVacuumInfo *info, IndexBulkDeleteResult *stats)
 			stats = MemoryContextAllocZero(caller, sizeof(IndexBulkDeleteResult));
 		stats->num_index_tuples = remove_empty_nodes(store);
 		link_lost_nodes(store);
+		ann_codebook_catch_up(store);
 		stats->num_pages = RelationGetNumberOfBlocks(info->index);
 	}
 

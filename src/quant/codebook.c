@@ -60,6 +60,12 @@ ann_pq_seed_codebook(const AnnCodec *codec, const float *centre, float *codebook
 	}
 }
 
+bool
+ann_pq_is_seeded(const AnnCodec *codec, const float *codebook)
+{
+	return ann_codebook_info(codec->dims, codebook)->rotated;
+}
+
 static void
 read_residual(const AnnCodec *codec, AnnSampleReader read, void *argument, int index,
 			  const float *centre, float *residual)

@@ -27,6 +27,8 @@
  */
 extern void ann_pq_seed_codebook(const AnnCodec *codec, const float *centre, float *codebook);
 
+extern bool ann_pq_is_seeded(const AnnCodec *codec, const float *codebook);
+
 /* Writes point number "index" of a sample, the same each time.  It may longjmp. */
 typedef void (*AnnSampleReader)(void *argument, int index, float *point);
 
