@@ -292,3 +292,10 @@ def test_error_in_any_process_ends_the_build(db):
     db.execute("INSERT INTO items VALUES (3000, '[1,2]')")
     with raises_sqlstate("22000", "dimensions"):
         create_index(db, "((embedding::vector(8)) vector_l2_ops)", workers=2)
+
+
+def test_options_that_no_rebuild_could_use_are_refused_at_once(db):
+    db.execute("CREATE TABLE items (embedding vector(3))")
+    db.execute("CREATE INDEX ann ON items USING hnsw (embedding vector_l2_ops)")
+    with raises_sqlstate("22023", "at least 2 . m"):
+        db.execute("ALTER INDEX ann SET (m = 64)")

@@ -115,8 +115,12 @@ ann_parse_hnsw_options(Datum reloptions, bool validate)
 		{"pq_subvectors", RELOPT_TYPE_INT, offsetof(StoredOptions, subvectors)},
 		{"m", RELOPT_TYPE_INT, offsetof(StoredOptions, m)},
 		{"ef_construction", RELOPT_TYPE_INT, offsetof(StoredOptions, ef_construction)}};
+	StoredOptions *options = parse_options(reloptions, validate, hnsw_kind, table, lengthof(table));
 
-	return (bytea *) parse_options(reloptions, validate, hnsw_kind, table, lengthof(table));
+	if (validate && options->ef_construction < 2 * options->m)
+		refuse_options("ef_construction must be at least 2 * m",
+					   psprintf("It is %d, and m is %d.", options->ef_construction, options->m));
+	return (bytea *) options;
 }
 
 bytea *

@@ -122,11 +122,6 @@ ann_index_shape(Relation index, AnnShape *shape)
 						errmsg("the first column of index \"%s\" must be a vector",
 							   RelationGetRelationName(index)),
 						errhint("Put the vector first, and the columns to filter on after it.")));
-	if (options.ef_construction < options.degree)
-		ereport(ERROR,
-				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				 errmsg("ef_construction must be at least 2 * m"),
-				 errdetail("It is %d, and m is %d.", options.ef_construction, options.degree / 2)));
 
 	*shape = (AnnShape){.seed = ROTATION_SEED,
 						.dims = column_dims(index, distance.input),
