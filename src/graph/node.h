@@ -55,11 +55,18 @@ ann_layer_position(AnnNodeId node, int layer)
 	return node >> (ANN_LAYER_BITS * layer);
 }
 
-/* Which of its 16 candidates from the layer below holds this position. */
+/*
+ * Which of its 16 candidates from the layer below holds this position.  The hash is
+ * MurmurHash3's finaliser, spelt out because it is on-disk format, and the server's is not.
+ */
 static inline uint32
 ann_layer_choice(uint32 position, int layer)
 {
-	return murmurhash32(position * ANN_MAX_LAYERS + layer) % ANN_LAYER_FANOUT;
+	uint32 hash = position * ANN_MAX_LAYERS + layer;
+
+	hash = (hash ^ hash >> 16) * 0x85EBCA6BU;
+	hash = (hash ^ hash >> 13) * 0xC2B2AE35U;
+	return (hash ^ hash >> 16) % ANN_LAYER_FANOUT;
 }
 
 /* The node at a position of a layer.  At the last position it may not exist yet. */

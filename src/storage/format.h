@@ -174,4 +174,14 @@ ann_node_is_list(AnnNodeId node)
 #define ANN_TIDMAP_OFFSETS 16
 #define ANN_TIDMAP_BLOCKS (ANN_PAYLOAD_SIZE / (ANN_TIDMAP_OFFSETS * sizeof(uint32)))
 
+/* So many such pages serve one range of blocks, on which a row takes at least 28 bytes. */
+#define ANN_TIDMAP_TILES (((BLCKSZ - 24) / 28 + ANN_TIDMAP_OFFSETS - 1) / ANN_TIDMAP_OFFSETS)
+
+/* Whether records of a size run on from page to page, since whole ones would waste too much. */
+static inline bool
+ann_records_run_on(uint32 size)
+{
+	return ANN_PAYLOAD_SIZE % size > ANN_PAYLOAD_SIZE / 8;
+}
+
 #endif /* ANN_FORMAT_H */

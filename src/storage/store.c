@@ -52,9 +52,8 @@ ann_meta_checksum(const AnnMeta *meta)
 static AnnArray
 make_array(AnnFamily family, uint32 record_size)
 {
-	bool wasteful = ANN_PAYLOAD_SIZE % record_size > ANN_PAYLOAD_SIZE / 8;
-
-	return (AnnArray){family, record_size, wasteful ? 0 : ANN_PAYLOAD_SIZE / record_size, 0};
+	return (AnnArray){family, record_size,
+					  ann_records_run_on(record_size) ? 0 : ANN_PAYLOAD_SIZE / record_size, 0};
 }
 
 /* A list is changed in one step, so it never runs on. */

@@ -14,7 +14,8 @@
 #include "storage/change.h"
 #include "storage/tidmap.h"
 
-#define TILES_PER_RANGE ((MaxHeapTuplesPerPage + ANN_TIDMAP_OFFSETS - 1) / ANN_TIDMAP_OFFSETS)
+StaticAssertDecl(MaxHeapTuplesPerPage <= ANN_TIDMAP_TILES * ANN_TIDMAP_OFFSETS,
+				 "the map has no room for some line pointers");
 
 /* TIDs whose entries are prefetched together. */
 #define BATCH 128
@@ -34,7 +35,7 @@ entry_place(const ItemPointerData *tid)
 	BlockNumber block = ItemPointerGetBlockNumberNoCheck(tid);
 	uint32 line = tid->ip_posid - FirstOffsetNumber;
 
-	return (AnnPlace){block / ANN_TIDMAP_BLOCKS * TILES_PER_RANGE + line / ANN_TIDMAP_OFFSETS,
+	return (AnnPlace){block / ANN_TIDMAP_BLOCKS * ANN_TIDMAP_TILES + line / ANN_TIDMAP_OFFSETS,
 					  (block % ANN_TIDMAP_BLOCKS * ANN_TIDMAP_OFFSETS + line % ANN_TIDMAP_OFFSETS) *
 						  sizeof(uint32)};
 }
@@ -125,12 +126,12 @@ ann_tidmap_find_block(AnnStore *store, AnnTidMapTiles *tiles, BlockNumber block,
 {
 	int count = 0;
 
-	StaticAssertStmt(TILES_PER_RANGE <= sizeof(tiles->absent) * BITS_PER_BYTE, "too many tiles");
+	StaticAssertStmt(ANN_TIDMAP_TILES <= sizeof(tiles->absent) * BITS_PER_BYTE, "too many tiles");
 
 	if (tiles->range_after != block / ANN_TIDMAP_BLOCKS + 1)
 		*tiles = (AnnTidMapTiles){.range_after = block / ANN_TIDMAP_BLOCKS + 1};
 
-	for (int tile = 0; tile < TILES_PER_RANGE; tile++)
+	for (int tile = 0; tile < ANN_TIDMAP_TILES; tile++)
 	{
 		int lines = Min(ANN_TIDMAP_OFFSETS, MaxHeapTuplesPerPage - tile * ANN_TIDMAP_OFFSETS);
 		uint32 entries[ANN_TIDMAP_OFFSETS];
