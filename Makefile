@@ -6,7 +6,7 @@ PGFILEDESC = "annpg - vector type and approximate nearest-neighbour indexes"
 
 OBJS = $(patsubst %.c,%.o,$(wildcard src/*.c src/*/*.c))
 DATA_built = annpg--$(EXTVERSION).sql
-EXTRA_CLEAN = vector--*.sql diskann-classes.sql
+EXTRA_CLEAN = vector--*.sql *-classes.sql
 REGRESS := $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 REGRESS_OPTS = --load-extension=annpg
 ISOLATION := $(sort $(basename $(notdir $(wildcard test/isolation/specs/*.spec))))
@@ -38,7 +38,7 @@ override CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
 vpath annpg_compactor.c compactor
 $(OBJS) annpg_compactor.o: Makefile $(wildcard src/*.h src/*/*.h)
 
-SQL_PARTS = $(sort $(wildcard sql/parts/*.sql)) diskann-classes.sql
+SQL_PARTS = $(sort $(wildcard sql/parts/*.sql)) diskann-classes.sql ivfflat-classes.sql
 
 $(DATA_built): $(SQL_PARTS)
 	cat $^ > $@
@@ -46,6 +46,11 @@ $(DATA_built): $(SQL_PARTS)
 # diskann has hnsw's classes, and pgvectorscale's default among them.
 diskann-classes.sql: sql/parts/52-vector-classes.sql sql/parts/55-key-columns.sql
 	sed -e 's/USING hnsw/USING diskann/' -e 's/CLASS vector_cosine_ops/& DEFAULT/' $^ > $@
+
+# ivfflat has those that pgvector's has, and its default.
+ivfflat-classes.sql: sql/parts/52-vector-classes.sql
+	sed -En '/CLASS ((vector|halfvec)_(l2|ip|cosine)|bit_hamming)_ops/,/;$$/p' $< | \
+		sed -e 's/USING hnsw/USING ivfflat/' -e 's/CLASS vector_l2_ops/& DEFAULT/' > $@
 
 # annpg under the names that applications ask for.  See docs/migrating.md.
 COMPAT_SCRIPT = vector--0.8.6.sql

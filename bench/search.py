@@ -87,24 +87,23 @@ class Search:
             "short": self.truth.short_answers(median.ids),
         }
 
-    def strategy(self) -> str:
-        """What EXPLAIN ANALYZE most often says a prepared query did, at default settings."""
-        seen: Counter[str] = Counter()
+    def scans(self, count: int) -> Iterator[dict[str, Any]]:
+        """What EXPLAIN ANALYZE says of the scan in prepared queries, at default settings."""
         with self.table.connect() as connection:
             connection.execute(f"PREPARE explained AS {self.statement}")
-            for parameters in self.parameters(15, text=True):
+            for parameters in self.parameters(count, text=True):
                 values = sql.SQL(", ").join(map(sql.Literal, parameters))
                 explain = sql.SQL("EXPLAIN (ANALYZE, FORMAT json) EXECUTE explained ({})")
                 ((plan,),) = connection.execute(explain.format(values))
-                seen[_describe(plan[0]["Plan"])] += 1
-        return seen.most_common(1)[0][0]
+                node = plan[0]["Plan"]
+                while "Scan" not in node["Node Type"]:
+                    node = node["Plans"][0]
+                yield node
 
-
-def _describe(node: dict[str, Any]) -> str:
-    """The strategy of an ANN Index Scan, or else the kind of scan that the plan has."""
-    if strategies := [value for name, value in node.items() if "Strategy" in name]:
-        return ", ".join(map(str, strategies))
-    return str(node["Node Type"]) if "Scan" in node["Node Type"] else _describe(node["Plans"][0])
+    def strategy(self) -> str:
+        """The commonest strategy of an ANN Index Scan, or else the kind of scan."""
+        seen = Counter(scan.get("Strategy", scan["Node Type"]) for scan in self.scans(15))
+        return str(seen.most_common(1)[0][0])
 
 
 def default_recall(table: Table) -> float:

@@ -24,7 +24,7 @@ FROM unnest(ARRAY[
 
 -- The index goes on as it was built.
 CREATE INDEX altered ON items USING hnsw (other vector_l2_ops) WITH (m = 4, quantizer = sq8);
-ALTER INDEX altered SET (m = 100, quantizer = none);
+ALTER INDEX altered SET (m = 100, ef_construction = 200, quantizer = none);
 INSERT INTO items (id, other) VALUES (21, '[1,2,0]');
 SET enable_seqscan = off;
 SET annpg.strategy = walk;

@@ -13,6 +13,7 @@ from bench.scenarios import (
     quantizers,
     query,
     recall,
+    steps,
     survey,
     types,
     vacuum,
@@ -39,6 +40,7 @@ class Scenario:
 SCENARIOS = {
     "query": Scenario(query.measure, query.report, (*BOTH, *reference.LIBRARIES), REAL),
     "planning": Scenario(planning.measure, planning.report, OURS, ("sift", "mpnet")),
+    "steps": Scenario(steps.measure, steps.report, OURS, ("sift", "mpnet")),
     "filter": Scenario(filtered.measure, filtered.report, BOTH, LARGE),
     "build": Scenario(build.measure, build.report, BOTH, LARGE),
     "write": Scenario(write.measure, write.report, BOTH, ("sift", "mpnet")),

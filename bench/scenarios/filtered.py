@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from statistics import geometric_mean
 
-from bench import filters
+from bench import filters, ladder
 from bench.cache import Figures, progress
 from bench.client import Budget, Client
 from bench.filters import Filter
@@ -54,9 +54,13 @@ def _tune_pgvector(client: Client, search: Search, where: Filter) -> Figures:
 
 
 def _try_strategies(client: Client, search: Search) -> Figures:
+    rungs = ladder.climb(
+        lambda beam: search.measure(client, {"hnsw.ef_search": beam}, CHOSEN), top=TARGET_RECALL
+    )
     return {
         "way": search.strategy(),
         **search.measure(client, {}, CHOSEN),
+        "tuned_ms": rungs[-1]["ms"],
         "forced": {s: search.measure(client, {"annpg.strategy": s}, FORCED) for s in STRATEGIES},
     }
 
@@ -92,9 +96,9 @@ def measure_large(items: Table) -> Figures:
     return _measure(items, [filters.independent(items.dataset, p) for p in LARGE_PERCENTS])
 
 
-def _speedup(engines: Figures, indexes: str, cell: str) -> float | None:
+def _speedup(engines: Figures, indexes: str, cell: str, cost: str = "ms") -> float | None:
     theirs = dig(engines, "pgvector", "btrees", cell, "ms")
-    return ratio(theirs, dig(engines, "annpg", indexes, cell, "ms"))
+    return ratio(theirs, dig(engines, "annpg", indexes, cell, cost))
 
 
 def _cell_names(engines: Figures) -> list[str]:
@@ -112,17 +116,23 @@ def _speed_rows(results: Figures) -> Iterator[list[str]]:
             yield row
 
 
+def _speedups(results: Figures, indexes: str, cost: str) -> list[float]:
+    return [
+        speedup
+        for engines in results.values()
+        for cell in _cell_names(engines)
+        if (speedup := _speedup(engines, indexes, cell, cost))
+    ]
+
+
 def _mean_rows(results: Figures) -> Iterator[list[str]]:
     for indexes, target in SPEED_TARGETS.items():
-        speedups = [
-            speedup
-            for engines in results.values()
-            for cell in _cell_names(engines)
-            if (speedup := _speedup(engines, indexes, cell))
-        ]
-        if speedups:
-            mean, lowest = times(geometric_mean(speedups), target), times(min(speedups), 1)
-            yield [indexes, str(len(speedups)), mean, times(target), lowest]
+        if speedups := _speedups(results, indexes, "ms"):
+            yield [
+                *(indexes, str(len(speedups)), times(geometric_mean(speedups), target)),
+                *(times(target), times(min(speedups), 1)),
+                times(geometric_mean(_speedups(results, indexes, "tuned_ms"))),
+            ]
 
 
 def _strategy_rows(results: Figures) -> Iterator[list[str]]:
@@ -162,7 +172,14 @@ def report(results: Figures) -> Iterator[str]:
     )
     yield table(
         "Filtered queries: speed over pgvector's across the grid",
-        ["Indexes", "Cells", "Geometric mean", "Target", "Lowest (target 1x)"],
+        [
+            "Indexes",
+            "Cells",
+            "Geometric mean",
+            "Target",
+            "Lowest (target 1x)",
+            "Mean, tuned as pgvector is",
+        ],
         _mean_rows(results),
     )
     yield from report_strategies(results)

@@ -74,9 +74,9 @@ def _queries(items: Table) -> tuple[Figures, Figures]:
     for size in CLIENTS:
         crowd = _crowd(search, size)
         ms[f"{size} clients"], ms[f"{size} clients, p99"] = crowd["ms"], crowd["p99_ms"]
-    with items.server.restarted({"shared_buffers": DEFAULT_BUFFERS}):
-        with warm_client(items, prewarm=False) as client:
-            ms[f"{DEFAULT_BUFFERS} of buffers"] = search.measure(client, {}, RUNG)["ms"]
+    few_buffers = items.server.restarted({"shared_buffers": DEFAULT_BUFFERS})
+    with few_buffers, warm_client(items, prewarm=False) as client:
+        ms[f"{DEFAULT_BUFFERS} of buffers"] = search.measure(client, {}, RUNG)["ms"]
     return ms, recalls
 
 

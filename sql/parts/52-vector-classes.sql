@@ -1,5 +1,5 @@
 
--- Classes for the vector.  The Makefile repeats them for diskann.
+-- Classes for the vector.  The Makefile repeats them for diskann and ivfflat.
 
 CREATE OPERATOR CLASS vector_l2_ops FOR TYPE vector USING hnsw AS
 	OPERATOR 1 <-> (vector, vector) FOR ORDER BY pg_catalog.float_ops,

@@ -169,19 +169,6 @@ test_nodes(AnnNodeFilter *base, const AnnNodeId *nodes, int count, uint8 *restri
 			}
 }
 
-/* The tests index into pages by the catalog's idea of the columns. */
-static void
-check_columns(AnnStore *store)
-{
-	const AnnShape *stored = &store->meta.shape;
-	AnnShape shape;
-
-	ann_keys_shape(store->rel, &shape);
-	if (shape.ncolumns != stored->ncolumns ||
-		memcmp(shape.column_width, stored->column_width, shape.ncolumns) != 0)
-		ann_corrupted(store->rel, ANN_META_BLOCK, "The key columns are not those of the catalog.");
-}
-
 /* Keys on the vector column are left to the caller.  Allocates in the current context. */
 void
 ann_filter_init(AnnFilter *filter, AnnStore *store, ScanKey keys, int nkeys)
@@ -190,7 +177,7 @@ ann_filter_init(AnnFilter *filter, AnnStore *store, ScanKey keys, int nkeys)
 
 	*filter = (AnnFilter){.nodes = {.test = test_nodes}, .store = store};
 	if (nkeys > 0)
-		check_columns(store);
+		ann_keys_check(store);
 	for (int i = 0; i < nkeys; i++)
 	{
 		AnnKeyTest *test;

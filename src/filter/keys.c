@@ -174,6 +174,19 @@ ann_keys_shape(Relation index, AnnShape *shape)
 	memset(shape->column_width + nkeys, 1, null_bytes(nkeys));
 }
 
+/* Key tests index into pages by the catalog's idea of the columns. */
+void
+ann_keys_check(const AnnStore *store)
+{
+	const AnnShape *stored = &store->meta.shape;
+	AnnShape shape;
+
+	ann_keys_shape(store->rel, &shape);
+	if (shape.ncolumns != stored->ncolumns ||
+		memcmp(shape.column_width, stored->column_width, shape.ncolumns) != 0)
+		ann_corrupted(store->rel, ANN_META_BLOCK, "The key columns are not those of the catalog.");
+}
+
 static void
 store_ordinal(int64 ordinal, int width, char *key)
 {

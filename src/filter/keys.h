@@ -8,7 +8,7 @@
 #ifndef ANN_KEYS_H
 #define ANN_KEYS_H
 
-#include "storage/format.h"
+#include "storage/store.h"
 #include "utils/rel.h"
 
 /* 1 to 5 are btree's. */
@@ -57,6 +57,7 @@ ann_key_count(Relation index)
 }
 
 extern void ann_keys_shape(Relation index, AnnShape *shape);
+extern void ann_keys_check(const AnnStore *store);
 extern void ann_keys_form(Relation index, const Datum *values, const bool *isnull, char *key);
 
 #endif /* ANN_KEYS_H */

@@ -42,16 +42,15 @@ ann_read_ahead(AnnHeapReader *reader, AnnCandidates *candidates, double rows, do
 	AnnNodeId nodes[MAX_ROWS];
 	ItemPointerData tids[MAX_ROWS];
 	int count = ann_candidates_peek(candidates, nodes, (int) Min(ceil(rows / row_share), MAX_ROWS));
+	bool wants_vectors = row_share > 0.5; /* that of a row that fails its tests is never read */
 	int ntids;
 
 	if (count <= 1)
 		return 1;
 
 	ntids = ann_rows_first(candidates->store, nodes, count, tids);
-	ann_fetch_tuples(reader->heap, tids, ntids);
-
-	/* The vector of a row that fails its tests is never read. */
-	if (reader->column != 0 && row_share > 0.5)
+	ann_fetch_tuples(reader->heap, tids, ntids, wants_vectors);
+	if (reader->column != 0 && wants_vectors)
 		read_vectors_ahead(reader, tids, ntids);
 	return count;
 }

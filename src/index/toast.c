@@ -114,7 +114,7 @@ void
 ann_toast_prefetch(AnnToastReader *reader)
 {
 	if (reader->nchunks > 0)
-		ann_fetch_tuples(reader->toast, reader->chunks, reader->nchunks);
+		ann_fetch_tuples(reader->toast, reader->chunks, reader->nchunks, true);
 }
 
 /* The position of the value's first chunk among those that are known. */

@@ -1,38 +1,23 @@
 /*
  * cost.c
- *	  What scans and distances cost.
+ *	  What scans cost.
  *
- * A scan's time comes from the model that it steers by at run time.  The planner
- * does not know that a vector is long, or that fetching one from TOAST is most of
- * an exact search, so the distance functions tell it through a support function.
+ * A scan's time comes from the model that it steers by at run time.
  */
 #include "postgres.h"
 
-#include "access/genam.h"
 #include <math.h>
 
-#include "access/detoast.h"
-#include "access/heaptoast.h"
+#include "access/genam.h"
 #include "compat.h"
 #include "index/options.h"
 #include "index/scan.h"
-#include "nodes/nodeFuncs.h"
-#include "nodes/supportnodes.h"
 #include "optimizer/optimizer.h"
-#include "parser/parsetree.h"
 #include "planner/cost.h"
-#include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
-/* Nanoseconds.  The first is what cpu_operator_cost stands for. */
-#define OPERATOR_TIME 15.0
-#define BYTE_TIME 0.05
-#define DETOAST_TIME 5000.0
+/* Nanoseconds. */
 #define SETUP_TIME 20000.0
-
-/* Bytes in a sparsevec, or in a vector of undeclared size. */
-#define USUAL_SIZE 1024
-
 #define INDEX_START_TIME 4000.0
 #define INDEX_TID_TIME 15.0  /* to read a TID from one index and find its node */
 #define BITMAP_TID_TIME 60.0 /* the same through a bitmap, which hashes and sorts it */
@@ -40,86 +25,17 @@
 #define HEAP_PAGE_TIME 300.0
 #define HEAP_ROW_TIME 35.0
 
-static Cost
-time_cost(double time)
+Cost
+ann_time_cost(double time)
 {
-	return cpu_operator_cost * time / OPERATOR_TIME;
+	return cpu_operator_cost * time / ANN_OPERATOR_TIME;
 }
 
 double
 ann_qual_time(Cost per_tuple)
 {
-	return cpu_operator_cost > 0 ? OPERATOR_TIME * per_tuple / cpu_operator_cost : OPERATOR_TIME;
-}
-
-/* The bytes in a value of the expression, or 0 if its type does not say. */
-static int32
-declared_size(const Node *node)
-{
-	int32 typmod = exprTypmod(node);
-	const AnnInputMethods *input = typmod > 0 ? ann_type_input(exprType(node)) : NULL;
-
-	return input != NULL ? (int32) ((int64) typmod * input->element_bits / BITS_PER_BYTE) : 0;
-}
-
-/* Whether values of the column are likely to be out of line. */
-static bool
-is_toasted(PlannerInfo *root, const Var *column)
-{
-	RangeTblEntry *table;
-	int32 size = declared_size((const Node *) column);
-	int32 width = 0;
-
-	if (size > 0 && size < TOAST_TUPLE_THRESHOLD / 2)
-		return false;
-	if (root == NULL || column->varlevelsup != 0 || IS_SPECIAL_VARNO(column->varno) ||
-		column->varno > list_length(root->parse->rtable))
-		return false;
-
-	table = rt_fetch(column->varno, root->parse->rtable);
-	if (table->rtekind == RTE_RELATION && column->varattno > 0)
-		width = get_attavgwidth(table->relid, column->varattno);
-
-	/* ANALYZE measures the pointer, not the value. */
-	if (width > 0)
-		return width == TOAST_POINTER_SIZE || width < size / 4;
-	return size > TOAST_TUPLE_THRESHOLD;
-}
-
-static bool
-reads_toast(Node *node, PlannerInfo *root)
-{
-	if (node == NULL)
-		return false;
-	if (IsA(node, Var))
-		return is_toasted(root, (Var *) node);
-	return expression_tree_walker(node, reads_toast, root);
-}
-
-PG_FUNCTION_INFO_V1(ann_distance_support);
-
-Datum
-ann_distance_support(PG_FUNCTION_ARGS)
-{
-	SupportRequestCost *request = (SupportRequestCost *) PG_GETARG_POINTER(0);
-	double time = OPERATOR_TIME;
-	int32 size = 0;
-	ListCell *cell;
-
-	if (!IsA(request, SupportRequestCost) || request->node == NULL ||
-		!(is_opclause(request->node) || is_funcclause(request->node)))
-		PG_RETURN_POINTER(NULL);
-
-	foreach(cell, is_opclause(request->node) ? ((OpExpr *) request->node)->args
-											 : ((FuncExpr *) request->node)->args)
-	{
-		size = Max(size, declared_size(lfirst(cell)));
-		if (reads_toast(lfirst(cell), request->root))
-			time += DETOAST_TIME;
-	}
-	request->startup = 0;
-	request->per_tuple = time_cost(time + (size > 0 ? size : USUAL_SIZE) * BYTE_TIME);
-	PG_RETURN_POINTER(request);
+	return cpu_operator_cost > 0 ? ANN_OPERATOR_TIME * per_tuple / cpu_operator_cost
+								 : ANN_OPERATOR_TIME;
 }
 
 /* "bitmap" is a tree of index paths, or NULL. */
@@ -190,7 +106,7 @@ search_cost(PlannerInfo *root, const IndexOptInfo *index, AnnSituation *situatio
 	RelOptInfo *rel = index->rel;
 
 	situation->wanted = rows;
-	return time_cost(SETUP_TIME + ann_choose_strategy(situation).time) +
+	return ann_time_cost(SETUP_TIME + ann_choose_strategy(situation).time) +
 		   seq_page_cost * index_pages_fetched(rows, rel->pages, index->pages, root);
 }
 
@@ -263,7 +179,7 @@ ann_cost_estimate(PlannerInfo *root, IndexPath *path, double loop_count, Cost *s
 		(int) index->rel->relid, JOIN_INNER, NULL);
 	cost_qual_eval(&distance, path->indexorderbys, root);
 
-	*startup_cost = time_cost(SETUP_TIME + ann_choose_strategy(&situation).time);
+	*startup_cost = ann_time_cost(SETUP_TIME + ann_choose_strategy(&situation).time);
 	*total_cost = *startup_cost + *selectivity * index->rel->tuples *
-									  (time_cost(ANN_HEAP_FETCH_TIME) + distance.per_tuple);
+									  (ann_time_cost(ANN_HEAP_FETCH_TIME) + distance.per_tuple);
 }

@@ -227,16 +227,8 @@ encode_residual(const AnnCodec *codec, const float *residual, AnnCodeHeader *cod
 
 void
 ann_codec_encode(const AnnCodec *codec, const float *point, const float *centre, uint16_t epoch,
-				 void *result, float *scratch)
+				 AnnCodeHeader *code, float *scratch)
 {
-	AnnCodeHeader *code;
-
-	if (codec->quantizer == ANN_QUANTIZER_PQ)
-	{
-		ann_pq_encode(codec, residual_of(codec, point, centre, scratch), 0, centre, epoch, result);
-		return;
-	}
-	code = result;
 	code->epoch = epoch;
 	code->link_weight = link_weight_of(codec, point);
 	encode_residual(codec, residual_of(codec, point, centre, scratch), code);

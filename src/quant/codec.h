@@ -159,7 +159,7 @@ extern AnnPointKind ann_codec_normalize(const AnnCodec *codec, const float *vect
 
 /* "scratch" holds dims floats.  Equal inputs give equal codes on one CPU. */
 extern void ann_codec_encode(const AnnCodec *codec, const float *point, const float *centre,
-							 uint16_t epoch, void *result, float *scratch);
+							 uint16_t epoch, AnnCodeHeader *code, float *scratch);
 
 /*
  * Makes a steering code from a fine one.  "fine_centre", "codebook" and its

@@ -96,6 +96,47 @@ ann_directory_find(AnnStore *store, AnnFamily family, uint32 number)
 	return block != 0 ? block : InvalidBlockNumber;
 }
 
+/* "prefix" is what the path to this page contributes to the keys below it. */
+static void
+visit_below(AnnStore *store, BlockNumber block, uint32 height, uint64 prefix,
+			AnnPageVisitor visitor, void *arg)
+{
+	BlockNumber entries[ANN_DIRECTORY_FANOUT];
+	Buffer buffer;
+
+	CHECK_FOR_INTERRUPTS();
+	buffer = ann_block_read(store->rel, block, ANN_FAMILY_DIRECTORY, height, BUFFER_LOCK_SHARE);
+	memcpy(entries, ann_page_payload(BufferGetPage(buffer)), sizeof(entries));
+	UnlockReleaseBuffer(buffer);
+
+	for (uint32 i = 0; i < ANN_DIRECTORY_FANOUT; i++)
+	{
+		uint64 key = prefix * ANN_DIRECTORY_FANOUT + i;
+		AnnFamily family = key % ANN_FAMILIES;
+
+		if (entries[i] == 0)
+			continue;
+		if (height > 1)
+			visit_below(store, entries[i], height - 1, key, visitor, arg);
+		else
+			visitor(arg, family, store->meta.base[family].pages + key / ANN_FAMILIES, entries[i]);
+	}
+}
+
+/* Show the visitor where each page of each family lies, those of the base extents too. */
+void
+ann_directory_visit(AnnStore *store, AnnPageVisitor visitor, void *arg)
+{
+	const AnnMeta *meta = &store->meta;
+
+	for (int family = 0; family < ANN_FAMILIES; family++)
+		for (uint32 number = 0; number < meta->base[family].pages; number++)
+			visitor(arg, family, number, meta->base[family].first + number);
+	if (meta->counters.directory != 0)
+		visit_below(store, meta->counters.directory, meta->counters.directory_height, 0, visitor,
+					arg);
+}
+
 /* Append an empty page.  A crash before it is entered anywhere leaks it. */
 static BlockNumber
 append_page(AnnStore *store, AnnFamily family, uint32 number)

@@ -12,8 +12,9 @@
 #include "storage/buf_internals.h"
 #include "storage/fetch.h"
 
-/* Of a tuple; the CPU follows on by itself. */
-#define TUPLE_PREFETCH_BYTES 2048
+/* Of a tuple: enough for the CPU to follow on by itself, or enough for its short columns. */
+#define WHOLE_TUPLE_BYTES 2048
+#define TUPLE_START_BYTES 128
 
 /* Bring blocks that are probably not in shared buffers toward them. */
 void
@@ -28,18 +29,18 @@ ann_fetch_blocks(Relation rel, const BlockNumber *blocks, int count)
  * That only makes the prefetch useless.
  */
 static void
-prefetch_tuple(Page page, OffsetNumber offset)
+prefetch_tuple(Page page, OffsetNumber offset, bool whole)
 {
 	ItemIdData item = *(volatile ItemIdData *) PageGetItemId(page, offset);
 
 	if (ItemIdIsNormal(&item) && ItemIdHasStorage(&item))
 		ann_prefetch(page + ItemIdGetOffset(&item),
-					 Min(ItemIdGetLength(&item), TUPLE_PREFETCH_BYTES));
+					 Min(ItemIdGetLength(&item), whole ? WHOLE_TUPLE_BYTES : TUPLE_START_BYTES));
 }
 
 /* Bring a table's tuples into shared buffers, or if they are there, into the CPU's cache. */
 void
-ann_fetch_tuples(Relation table, const ItemPointerData *tids, int count)
+ann_fetch_tuples(Relation table, const ItemPointerData *tids, int count, bool whole)
 {
 	Page pages[ANN_MAX_FETCH];
 	BlockNumber missing[ANN_MAX_FETCH];
@@ -80,6 +81,6 @@ ann_fetch_tuples(Relation table, const ItemPointerData *tids, int count)
 
 	for (int i = 0; i < count; i++)
 		if (pages[i] != NULL)
-			prefetch_tuple(pages[i], ItemPointerGetOffsetNumberNoCheck(&tids[i]));
+			prefetch_tuple(pages[i], ItemPointerGetOffsetNumberNoCheck(&tids[i]), whole);
 	ann_fetch_blocks(table, missing, nmissing);
 }

@@ -21,6 +21,6 @@ ann_prefetch(const char *start, size_t size)
 }
 
 extern void ann_fetch_blocks(Relation rel, const BlockNumber *blocks, int count);
-extern void ann_fetch_tuples(Relation table, const ItemPointerData *tids, int count);
+extern void ann_fetch_tuples(Relation table, const ItemPointerData *tids, int count, bool whole);
 
 #endif /* ANN_FETCH_H */

@@ -115,6 +115,9 @@ extern void ann_page_ensure(AnnStore *store, AnnFamily family, uint32 number);
 extern const char *ann_page_guess(AnnStore *store, AnnFamily family, uint32 number);
 
 /* directory.c */
+typedef void (*AnnPageVisitor)(void *arg, AnnFamily family, uint32 number, BlockNumber block);
+
+extern void ann_directory_visit(AnnStore *store, AnnPageVisitor visitor, void *arg);
 extern BlockNumber ann_directory_find(AnnStore *store, AnnFamily family, uint32 number);
 extern BlockNumber ann_directory_add(AnnStore *store, AnnFamily family, uint32 number);
 

@@ -41,37 +41,15 @@ count_slots(void *arg, const AnnRowColumns *columns, bool overflow)
 	}
 }
 
-/* Count the pages under a directory page whose first entry is number "first" of its height. */
 static void
-count_directory(AnnStore *store, BlockNumber block, uint32 height, uint64 first, AnnUsage *usage)
+count_page(void *arg, AnnFamily family, uint32 number, BlockNumber block)
 {
-	BlockNumber entries[ANN_DIRECTORY_FANOUT];
-	Buffer buffer;
-
-	CHECK_FOR_INTERRUPTS();
-	buffer = ann_block_read(store->rel, block, ANN_FAMILY_DIRECTORY, height, BUFFER_LOCK_SHARE);
-	memcpy(entries, ann_page_payload(BufferGetPage(buffer)), sizeof(entries));
-	UnlockReleaseBuffer(buffer);
-
-	for (uint32 i = 0; i < ANN_DIRECTORY_FANOUT; i++)
-	{
-		if (entries[i] == 0)
-			continue;
-		if (entries[i] == P_NEW)
-			ann_corrupted(store->rel, block, "A directory entry is not a block number.");
-		if (height == 1)
-			usage->family_pages[(first + i) % ANN_FAMILIES]++;
-		else
-			count_directory(store, entries[i], height - 1, (first + i) * ANN_DIRECTORY_FANOUT,
-							usage);
-	}
+	((AnnUsage *) arg)->family_pages[family]++;
 }
 
 void
 ann_usage_count(AnnStore *store, AnnUsage *usage)
 {
-	const AnnCounters *counters = &store->meta.counters;
-
 	*usage = (AnnUsage){0};
 	for (uint32 page = 0, pages = ann_row_pages(store); page < pages; page++)
 	{
@@ -82,10 +60,7 @@ ann_usage_count(AnnStore *store, AnnUsage *usage)
 			chain.overflow_pages - (chain.overflow_rows + chain.slots - 1) / chain.slots;
 	}
 
-	for (int family = 0; family < ANN_FAMILIES; family++)
-		usage->family_pages[family] = store->meta.base[family].pages;
-	if (counters->directory != 0)
-		count_directory(store, counters->directory, counters->directory_height, 0, usage);
+	ann_directory_visit(store, count_page, usage);
 	usage->pages = RelationGetNumberOfBlocks(store->rel);
 }
 

@@ -81,7 +81,7 @@ run_rotate(int row)
 static void
 run_encode(int row)
 {
-	ann_codec_encode(&codec, points[row], centre, 0, code_of(row), scratch);
+	encode_any(&codec, points[row], centre, code_of(row), scratch);
 }
 
 static void

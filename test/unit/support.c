@@ -110,3 +110,20 @@ for_every_layout(void (*check)(int n, int placement))
 			check(long_lengths[i], placement);
 	}
 }
+
+void
+encode_any(const AnnCodec *codec, const float *point, const float *centre, void *code,
+		   float *scratch)
+{
+	static AnnCodeHeader floats[1 + ANN_MAX_DIMS * sizeof(float) / sizeof(AnnCodeHeader)];
+	AnnCodec exact;
+
+	if (codec->quantizer != ANN_QUANTIZER_PQ)
+	{
+		ann_codec_encode(codec, point, centre, 0, code, scratch);
+		return;
+	}
+	ann_codec_init(&exact, codec->metric, ANN_QUANTIZER_NONE, codec->dims, codec->seed);
+	ann_codec_encode(&exact, point, NULL, 0, floats, scratch);
+	ann_codec_derive(codec, &exact, floats, NULL, centre, 0, code, scratch);
+}

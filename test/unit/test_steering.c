@@ -180,7 +180,7 @@ check_own_estimate(void)
 
 		if (codec.metric == ANN_METRIC_IP)
 			size += ann_kernels.dot(point, point, codec.dims);
-		ann_codec_encode(&codec, point, codebook, 0, code, scratch);
+		encode_any(&codec, point, codebook, code, scratch);
 		estimate = score_for(point, ANN_PROBE_LIKELY).estimate;
 		if (codec.metric != ANN_METRIC_IP || codec.quantizer == ANN_QUANTIZER_PQ)
 			CHECK(fabs(estimate - exact_key(point, point)) < 0.02 * size, "%s: %g", description,
@@ -240,7 +240,7 @@ test_strange_points(void)
 				point[i] = codebook[i] + scale * (float) i * random_normal();
 				query[i] = point[i] + scale * random_normal();
 			}
-			ann_codec_encode(&codec, point, codebook, 0, code, scratch);
+			encode_any(&codec, point, codebook, code, scratch);
 			failures += score_for(query, ANN_PROBE_LIKELY).lower > exact_key(point, query);
 		}
 		CHECK(failures <= 2, "trained on %d: %d", count, failures);
@@ -256,7 +256,7 @@ check_runs_of_any_bytes(void)
 
 	if (codec.quantizer == ANN_QUANTIZER_PQ && random_between(0, 1))
 		fill_random_bytes(codebook, codec.centre_size);
-	ann_codec_encode(&codec, rows[0], codebook, 0, codes, scratch);
+	encode_any(&codec, rows[0], codebook, codes, scratch);
 	ann_codec_prepare(&codec, rows[1], codebook, ANN_PROBE_LIKELY, probe, scratch);
 	ann_codec_score_run(probe, codes, count, scores);
 	for (int i = 0; i < count; i++)
@@ -283,7 +283,7 @@ mean_error(void)
 	ann_codec_prepare(&codec, rows[0], codebook, ANN_PROBE_LIKELY, probe, scratch);
 	for (int row = ROWS - 200; row < ROWS; row++)
 	{
-		ann_codec_encode(&codec, rows[row], codebook, 0, code, scratch);
+		encode_any(&codec, rows[row], codebook, code, scratch);
 		sum += fabs(ann_codec_score(probe, code).estimate - exact_key(rows[0], rows[row]));
 	}
 	return sum;
@@ -340,7 +340,7 @@ test_most_dimensions(void)
 		probe = guarded(2, 1, codec.probe_size, 1);
 		codebook = malloc(codec.centre_size);
 		ann_pq_seed_codebook(&codec, NULL, codebook);
-		ann_codec_encode(&codec, point, codebook, 0, code, scratch);
+		encode_any(&codec, point, codebook, code, scratch);
 		CHECK(fabs(score_for(point, ANN_PROBE_LIKELY).estimate / -square - 1) < 0.02,
 			  "%d subvectors", subvectors);
 		free(codebook);

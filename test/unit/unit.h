@@ -69,4 +69,8 @@ link_between(const AnnCodec *codec, const AnnCodeHeader *a, const AnnCodeHeader 
 	return distance;
 }
 
+/* Makes any kind of code, in epoch 0.  A pq code is derived from the point's own floats. */
+extern void encode_any(const AnnCodec *codec, const float *point, const float *centre, void *code,
+					   float *scratch);
+
 #endif /* ANN_UNIT_H */
