@@ -54,9 +54,9 @@ ann_matmul_pack(const int8_t *b, int b_rows, int stride, void *packed)
 	}
 }
 
-/* The sum of each row, times -ANN_PANEL_BIAS. */
+/* Adds the sum of each row, times -ANN_PANEL_BIAS, to "start". */
 static void
-cancel_bias(const int8_t *const *rows, int count, int stride, int32_t *start)
+cancel_bias(const int8_t *a, int count, int stride, int32_t *start)
 {
 	int8_t biases[SUM_BYTES];
 
@@ -66,9 +66,9 @@ cancel_bias(const int8_t *const *rows, int count, int stride, int32_t *start)
 		const int8_t *parts[BAND_ROWS];
 		int32_t sums[BAND_ROWS];
 
-		parts[0] = rows[0] + first;
+		parts[0] = a + first;
 		for (int i = 1; i < count; i++)
-			parts[i] = rows[i] + first;
+			parts[i] = parts[i - 1] + stride;
 		ann_kernels.int8_dots(biases, parts, smaller(stride - first, SUM_BYTES), count, sums);
 		for (int i = 0; i < count; i++)
 			start[i] += sums[i];
@@ -86,7 +86,7 @@ multiply_band(const AnnTile *tile, const int8_t *a, int a_rows, const int8_t *pa
 	/* A tile that hangs over the last row reads the first again. */
 	for (int i = 0; i < a_rows + tile->rows; i++)
 		rows[i] = i < a_rows ? a + (size_t) i * stride : a;
-	cancel_bias(rows, a_rows, stride, start);
+	cancel_bias(a, a_rows, stride, start);
 
 	for (int j = 0; j < b_rows; j += tile->columns)
 	{
