@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import os
+import select
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -108,6 +109,11 @@ class Client:
         assert self._process.stdin
         self._process.stdin.write(b"\n")
         self._process.stdin.flush()
+
+    def wait(self) -> None:
+        """Return when the last run is over."""
+        assert self._process.stdout
+        select.select([self._process.stdout], [], [])
 
     def finish(self) -> Runs:
         assert self._process.stdout

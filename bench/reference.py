@@ -1,7 +1,4 @@
-"""HNSW libraries on floats in private memory: the same search with no database around it.
-
-The cosine sets have unit vectors, so L2 ranks them alike.
-"""
+"""HNSW libraries on floats in private memory: the same search with no database around it."""
 
 import json
 import time
@@ -15,7 +12,7 @@ import numpy as np
 
 from bench import ladder
 from bench.cache import CACHE, Array, Figures, progress
-from bench.datasets import Dataset
+from bench.datasets import Dataset, Metric
 from bench.truth import Truth
 
 DIRECTORY = CACHE / "reference"
@@ -78,24 +75,27 @@ LIBRARIES = {
 
 
 def measure(name: str, dataset: Dataset) -> Figures:
+    if dataset.metric not in (Metric.l2, Metric.cosine):
+        raise RuntimeError(f"{name} is only measured under L2 and cosine")
+    truth = Truth(dataset, 10)
+    queries = truth.points(dataset.queries.astype(np.float32))
     file = DIRECTORY / f"{name}.{dataset.name}.index"
     record = file.with_suffix(".json")
     if not record.exists():
         progress(f"{name}, {dataset.name}: building")
-        vectors, start = np.array(dataset.base), time.perf_counter()
+        vectors, start = truth.points(dataset.base.astype(np.float32)), time.perf_counter()
         save = LIBRARIES[name].build(vectors)
         seconds = time.perf_counter() - start
         DIRECTORY.mkdir(exist_ok=True)
         save(str(file))
         record.write_text(json.dumps({"seconds": seconds, "bytes": file.stat().st_size}))
     search = LIBRARIES[name].open(file, dataset.base.shape[1])
-    truth = Truth(dataset, 10)
 
     def rung(beam: int) -> Figures:
         seconds = []
         for _ in range(3):
             start = time.perf_counter()
-            ids = search(dataset.queries, beam)
+            ids = search(queries, beam)
             seconds.append(time.perf_counter() - start)
         answers = [row[row >= 0].tolist() for row in ids]
         return {"ms": 1000 * float(np.median(seconds)) / len(ids), "recall": truth.recall(answers)}

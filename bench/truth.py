@@ -63,15 +63,15 @@ class Truth:
             self._masks[argument] = mask
         return self._masks[argument]
 
-    def _points(self, vectors: Array) -> Array:
+    def points(self, vectors: Array) -> Array:
         """Under cosine, points whose L2 distances are in the same order."""
         if self.dataset.metric is Metric.cosine:
             return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
         return vectors
 
     def _distances(self, query: int, ids: Array) -> Array:
-        rows = self._points(self.dataset.base[ids].astype(np.float64))
-        point = self._points(self.dataset.queries[query].astype(np.float64))
+        rows = self.points(self.dataset.base[ids].astype(np.float64))
+        point = self.points(self.dataset.queries[query].astype(np.float64))
         if self.dataset.metric is Metric.ip:
             return np.asarray(-rows @ point)
         order = 1 if self.dataset.metric is Metric.l1 else 2
@@ -89,8 +89,8 @@ class Truth:
         return nearest
 
     def _candidates(self, queries: Array, ids: Array) -> Array:
-        rows = self._points(self.dataset.base[ids].astype(np.float32, copy=False))
-        points = self._points(self.dataset.queries[queries].astype(np.float32))
+        rows = self.points(self.dataset.base[ids].astype(np.float32, copy=False))
+        points = self.points(self.dataset.queries[queries].astype(np.float32))
         metric = FAISS_METRICS.get(self.dataset.metric, faiss.METRIC_L2)
         if metric == faiss.METRIC_L2:
             # Centring keeps the expanded form of the distance accurate far from the origin.

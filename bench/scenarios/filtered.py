@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from statistics import geometric_mean
 
-from bench import filters, ladder
+from bench import filters
 from bench.cache import Figures, progress
 from bench.client import Budget, Client
 from bench.filters import Filter
@@ -23,7 +23,7 @@ ITERATIVE = Budget(count=500, seconds=1, minimum=30)
 SORT = Budget(count=500, seconds=0.4, minimum=3)
 SORT_WITH_ARGUMENT = Budget(count=500, seconds=1, minimum=30)
 
-PGVECTOR_BEAMS = (10, 20, 40, 80, 160, 320, 640, 1000)
+BEAMS = (2, 5, 10, 20, 40, 80, 160, 320, 640, 1000)
 PGVECTOR_SORT = {"enable_indexscan": "off", "enable_seqscan": "on", "work_mem": "64MB"}
 PGVECTOR_ITERATIVE = {
     "hnsw.iterative_scan": "relaxed_order",
@@ -43,24 +43,27 @@ def _tune_pgvector(client: Client, search: Search, where: Filter) -> Figures:
     sort = search.measure(client, PGVECTOR_SORT, SORT_WITH_ARGUMENT if varies else SORT)
     best = {"way": "sort", **sort}
     for way in PGVECTOR_INDEX_WAYS if varies else ["iterative"]:
-        for beam in PGVECTOR_BEAMS:
+        for beam in BEAMS:
             settings = {**PGVECTOR_ITERATIVE, **PGVECTOR_INDEX_WAYS[way], "hnsw.ef_search": beam}
             run = search.measure(client, settings, ITERATIVE)
-            if run["ms"] > best["ms"]:
+            # A beam below the limit may be slower than a wider one.
+            if run["ms"] > best["ms"] and beam >= search.truth.k:
                 break
-            if run["recall"] >= TARGET_RECALL:
+            if run["ms"] < best["ms"] and run["recall"] >= TARGET_RECALL:
                 best = {"way": f"{way}, ef_search {beam}", **run}
     return best
 
 
+def _tune_annpg(client: Client, search: Search) -> float | None:
+    runs = (search.measure(client, {"hnsw.ef_search": beam}, CHOSEN) for beam in BEAMS)
+    return next((run["ms"] for run in runs if run["recall"] >= TARGET_RECALL), None)
+
+
 def _try_strategies(client: Client, search: Search) -> Figures:
-    rungs = ladder.climb(
-        lambda beam: search.measure(client, {"hnsw.ef_search": beam}, CHOSEN), top=TARGET_RECALL
-    )
     return {
         "way": search.strategy(),
         **search.measure(client, {}, CHOSEN),
-        "tuned_ms": rungs[-1]["ms"],
+        "tuned_ms": _tune_annpg(client, search),
         "forced": {s: search.measure(client, {"annpg.strategy": s}, FORCED) for s in STRATEGIES},
     }
 
@@ -128,10 +131,11 @@ def _speedups(results: Figures, indexes: str, cost: str) -> list[float]:
 def _mean_rows(results: Figures) -> Iterator[list[str]]:
     for indexes, target in SPEED_TARGETS.items():
         if speedups := _speedups(results, indexes, "ms"):
+            tuned = _speedups(results, indexes, "tuned_ms")
             yield [
                 *(indexes, str(len(speedups)), times(geometric_mean(speedups), target)),
                 *(times(target), times(min(speedups), 1)),
-                times(geometric_mean(_speedups(results, indexes, "tuned_ms"))),
+                times(geometric_mean(tuned) if len(tuned) == len(speedups) else None),
             ]
 
 

@@ -1,7 +1,9 @@
 """Every way of using an index, on data of many shapes, as a ratio to pgvector."""
 
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import cycle, islice
 
 import numpy as np
 
@@ -18,7 +20,7 @@ TARGET_RECALL = 0.95
 BRIEF = Budget(count=300, seconds=0.5, minimum=30)
 RUNG = Budget(count=500, seconds=1, minimum=200)
 CLIENTS = (2, 8, 32)
-CROWD_QUERIES = 6400
+CROWD_QUERIES = 12_800
 CROWD_SECONDS = 1.0
 COPY_SECONDS = 1.0
 DEFAULT_BUFFERS = "128MB"
@@ -44,19 +46,23 @@ def _with_limit(client: Client, items: Table, k: int) -> Figures:
 def _crowd(search: Search, size: int) -> Figures:
     """The first round lets the new backends touch their pages."""
     budget = Budget(CROWD_QUERIES // size, CROWD_SECONDS)
-    queries = search.parameters(CROWD_QUERIES) * CROWD_QUERIES
+    queries = list(islice(cycle(search.parameters(CROWD_QUERIES)), CROWD_QUERIES))
     with ExitStack() as stack:
         clients = [stack.enter_context(search.table.client(core)) for core in range(size)]
         names = [client.prepare(search.statement) for client in clients]
         for _ in range(2):
             for at, (client, name) in enumerate(zip(clients, names, strict=True)):
                 client.send(name, queries[at * budget.count : (at + 1) * budget.count], budget)
+            start = time.perf_counter()
             for client in clients:
                 client.go()
-            latencies = [client.finish().latencies for client in clients]
+            for client in clients:
+                client.wait()
+            seconds = time.perf_counter() - start
+            latencies = np.concatenate([client.finish().latencies for client in clients])
     return {
-        "ms": 1000 * max(float(each.sum()) for each in latencies) / sum(map(len, latencies)),
-        "p99_ms": 1000 * float(np.quantile(np.concatenate(latencies), 0.99)),
+        "ms": 1000 * seconds / len(latencies),
+        "p99_ms": 1000 * float(np.quantile(latencies, 0.99)),
     }
 
 

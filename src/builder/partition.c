@@ -13,6 +13,7 @@
 
 #include "builder/encoder.h"
 #include "builder/tree.h"
+#include "common/hashfn.h"
 #include "graph/bulk_cluster.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"

@@ -5,7 +5,8 @@
  * Both sides are taken relative to the block's own mean and rounded to a few
  * bits, so the error is small beside the block's radius wherever the block lies.
  * Where the points' own origin is about as near, it serves instead, which spares
- * decoding them.  Distances that are themselves small beside it are computed again in floats.
+ * decoding them.  Distances that are small beside the error are computed again in
+ * floats.
  */
 #include "postgres.h"
 
@@ -254,9 +255,9 @@ sharpen_row(const AnnBlock *block, const float *point, float limit, AnnBlockRow 
 }
 
 /*
- * Show the visitor each row's distances, which depend on no other row.  If the
- * columns are the points numbered from "first_column" on, a row is infinitely
- * far from itself.
+ * Show the visitor each row's distances.  Unless the block has an origin, they
+ * depend on no other row.  If the columns are the points numbered from
+ * "first_column" on, a row is infinitely far from itself.
  */
 void
 ann_block_compare(AnnBlock *block, const AnnPoints *points, const uint32 *rows, int nrows,

@@ -11,8 +11,6 @@
 #ifndef ANN_NODE_H
 #define ANN_NODE_H
 
-#include "common/hashfn.h"
-
 typedef uint32 AnnNodeId;
 
 #define ANN_NO_NODE ((AnnNodeId) 0xFFFFFFFF)

@@ -2,9 +2,9 @@
  * search.c
  *	  A beam search that can be resumed with a wider beam.
  *
- * Every node scored is kept, and each run rebuilds its heaps from that record.
- * So a run may have another goal, layer or filter than the last one, and no node
- * is ever scored twice.
+ * Every node scored is kept, and a run can rebuild its heaps from that record.  So
+ * it may have another goal, layer or filter than the last one, and no node is ever
+ * scored twice.
  */
 #include "postgres.h"
 

@@ -249,7 +249,7 @@ ranked_datum(AnnRanked ranked)
 }
 
 /*
- * Score the passing nodes that were not taken.  Keep at least "size" in
+ * Score the passing nodes that were not taken.  Keep at least the "size" nearest in
  * "nearest", or if that is NULL, give them all to the sort.
  */
 static void

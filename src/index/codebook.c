@@ -9,6 +9,8 @@
  */
 #include "postgres.h"
 
+#include "commands/vacuum.h"
+#include "compat.h"
 #include "index/codebook.h"
 #include "miscadmin.h"
 #include "quant/pq.h"
@@ -105,7 +107,10 @@ train_again(AnnStore *store)
 	codes = palloc(2 * (size_t) store->codec.code_size);
 	steering = palloc(store->steering_codec.code_size);
 	for (AnnNodeId node = 0, end = store->meta.counters.nodes; node < end; node++)
+	{
+		ann_vacuum_delay_point();
 		derive_again(store, node, codes, ann_code_in(store, codes, 1), steering);
+	}
 }
 
 void

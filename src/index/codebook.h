@@ -15,7 +15,7 @@ extern void ann_codebook_ensure(AnnStore *store);
 /* To be called by the insert that has brought the index to so many nodes. */
 extern void ann_codebook_grow(AnnStore *store, uint32 nodes);
 
-/* For VACUUM: train the index if the inserts that should have were cancelled. */
+/* For VACUUM: train the index if it has only its seeded codebook, and has outgrown that. */
 extern void ann_codebook_catch_up(AnnStore *store);
 
 #endif /* ANN_INDEX_CODEBOOK_H */

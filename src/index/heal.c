@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "commands/vacuum.h"
+#include "common/hashfn.h"
 #include "compat.h"
 #include "index/heal.h"
 #include "index/neighbours.h"

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "common/hashfn.h"
 #include "filter/keys.h"
 #include "index/tuple.h"
 

@@ -123,8 +123,8 @@ ann_vacuum_cleanup(IndexVacuumInfo *info, IndexBulkDeleteResult *stats)
 		if (stats == NULL)
 			stats = MemoryContextAllocZero(caller, sizeof(IndexBulkDeleteResult));
 		stats->num_index_tuples = remove_empty_nodes(store);
-		link_lost_nodes(store);
 		ann_codebook_catch_up(store);
+		link_lost_nodes(store);
 		stats->num_pages = RelationGetNumberOfBlocks(info->index);
 	}
 

@@ -116,6 +116,8 @@ visit_below(AnnStore *store, BlockNumber block, uint32 height, uint64 prefix,
 
 		if (entries[i] == 0)
 			continue;
+		if (entries[i] == P_NEW)
+			ann_corrupted(store->rel, block, "A directory entry lies past the end of any file.");
 		if (height > 1)
 			visit_below(store, entries[i], height - 1, key, visitor, arg);
 		else

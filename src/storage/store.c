@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/xloginsert.h"
+#include "common/hashfn.h"
 #include "compat.h"
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
