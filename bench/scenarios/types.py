@@ -19,6 +19,7 @@ QUERIES = 200
 ALL_QUERIES = Budget(QUERIES, seconds=0, minimum=QUERIES)
 RECALL = 0.95
 FUNCTION_ROWS = 2000
+FUNCTION_ROUNDS = 3
 REPEATS = Budget(count=200, seconds=0.1, minimum=5)
 # Timings of the same work differ by this much from run to run.
 LEAST_FUNCTION_RATIO = 0.9
@@ -163,12 +164,13 @@ def _measure_functions(items: Table) -> Figures:
 def measure(table: Table) -> Figures:
     with table.empty(table.dataset) as items:
         queries = _load(items)
+        rounds = [_measure_functions(items) for _ in range(FUNCTION_ROUNDS)]
         return {
             "indexes": {
                 opclass: _measure_index(items, opclass, queries[index.table])
                 for opclass, index in INDEXES.items()
             },
-            "functions": _measure_functions(items),
+            "functions": {call: min(each[call] for each in rounds) for call in rounds[0]},
         }
 
 

@@ -64,10 +64,10 @@ ann_bulk_search_plan(int layer, int degree, int ef_construction, bool sketched)
 {
 	AnnSearchPlan plan = {.layer = layer};
 
-	plan.cells = Max(8, Min(ef_construction / 2, 256));
+	plan.cells = Max(8, Min(ef_construction * 3 / 8, 256));
 	plan.regions = 4 + plan.cells / 4;
 	plan.near = Min(Max(ef_construction / 2, degree) * (sketched ? SKETCH_SURPLUS : 1), 256);
-	plan.spread = Min(plan.cells / 2, 64);
+	plan.spread = Min(plan.cells * 2 / 3, 64);
 
 	/* These cost next to nothing, and must lead from one cluster to another. */
 	if (layer >= 2)
