@@ -175,6 +175,7 @@ ann_smgr_zero_extend(SMgrRelation smgr, BlockNumber first, int count)
 }
 
 #if PG_VERSION_NUM >= 180000
+#include "storage/fd.h"
 #include "storage/read_stream.h"
 
 typedef struct AnnBlockList
@@ -192,17 +193,23 @@ ann_next_listed_block(ReadStream *stream, void *arg, void *per_buffer_data)
 }
 #endif
 
-/* Read blocks with all of their I/O in flight at once, where the server can. */
+/*
+ * Under direct I/O, where prefetch advice does nothing, read blocks with all of their
+ * I/O in flight at once.  Otherwise the advice is better: handing an I/O worker a block
+ * that the kernel has cached takes three times as long as reading it.
+ */
 static inline void
 ann_read_together(Relation rel, const BlockNumber *blocks, int count)
 {
 #if PG_VERSION_NUM >= 180000
 	AnnBlockList list = {blocks, blocks + count};
-	ReadStream *stream =
-		read_stream_begin_relation(READ_STREAM_FULL | READ_STREAM_USE_BATCHING, NULL, rel,
-								   MAIN_FORKNUM, ann_next_listed_block, &list, 0);
+	ReadStream *stream;
 	Buffer buffer;
 
+	if (!(io_direct_flags & IO_DIRECT_DATA))
+		return;
+	stream = read_stream_begin_relation(READ_STREAM_FULL | READ_STREAM_USE_BATCHING, NULL, rel,
+										MAIN_FORKNUM, ann_next_listed_block, &list, 0);
 	while ((buffer = read_stream_next_buffer(stream, NULL)) != InvalidBuffer)
 		ReleaseBuffer(buffer);
 	read_stream_end(stream);

@@ -115,7 +115,11 @@ def test_answers_do_not_depend_on_what_is_cached(new_server, method, quantizer):
         create_table(db, vectors)
         create_index(db, method, f"quantizer = {quantizer}")
         cached = [search(db, "<->", query, 10) for query in queries]
-    server.restart({"shared_buffers": "512kB", "effective_io_concurrency": 16})
+    starved = {"shared_buffers": "512kB", "effective_io_concurrency": 16}
+    # Only direct I/O is read through streams.
+    if int(server.psql("SHOW server_version_num")) >= 180000:
+        starved["debug_io_direct"] = "data"
+    server.restart(starved)
     with Session(server) as db:
         db.execute("SET enable_seqscan = off; SET annpg.strategy = walk")
         assert [search(db, "<->", query, 10) for query in queries] == cached

@@ -288,16 +288,21 @@ rank_hop(AnnSearch *search, uint32 first, AnnRanked bound, const AnnSearchGoal *
 	return bound;
 }
 
+/* The heap has least to do if the nearest come first: after a descent those are the last. */
 static void
 find_best(AnnSearch *search, const AnnSearchGoal *goal)
 {
+	bool backward = search->best_rank == 0;
+
 	search->best.count = 0;
 	search->best_rank = goal->rank;
+	for (uint32 step = 0; step < search->nscored; step++)
+	{
+		uint32 i = backward ? search->nscored - 1 - step : step;
 
-	/* The later nodes tend to be the nearer, and so leave the heap less to do. */
-	for (uint32 i = search->nscored; i-- > 0;)
 		if (ann_search_ranks(search, &search->scored[i]))
 			ann_heap_keep_least(&search->best, goal->rank, ranked_at(search, goal, i));
+	}
 }
 
 /* Set up the heaps for a run, and return the bound. */

@@ -16,7 +16,7 @@
 #define WHOLE_TUPLE_BYTES 2048
 #define TUPLE_START_BYTES 128
 
-/* Bring blocks that are probably not in shared buffers toward them. */
+/* Bring blocks that PrefetchBuffer() has not found in shared buffers toward them. */
 void
 ann_fetch_blocks(Relation rel, const BlockNumber *blocks, int count)
 {

@@ -104,7 +104,8 @@ ann_sparsevec_to_vector(PG_FUNCTION_ARGS)
 	ann_check_dims(&ann_vector_limits, v->dim, PG_GETARG_INT32(1));
 	result = ann_vector_new(v->dim);
 	memset(result->x, 0, v->dim * sizeof(float));
-	for (int i = 0; i < v->nnz; i++)
+#pragma GCC unroll 4
+	for (int i = 0, count = v->nnz; i < count; i++)
 		result->x[v->indices[i]] = values[i];
 	PG_RETURN_POINTER(result);
 }
