@@ -147,7 +147,7 @@ def _measure_functions(items: Table) -> Figures:
         items.execute(
             f"""CREATE TABLE samples ({name} {type} STORAGE PLAIN);
             INSERT INTO samples SELECT {value} FROM items i JOIN documents d USING (id)
-            WHERE id < {FUNCTION_ROWS}"""
+            WHERE id < {FUNCTION_ROWS} ORDER BY id"""
         )
         other = f"(SELECT {name} FROM samples LIMIT 1)"
         with items.client() as client:

@@ -133,27 +133,16 @@ ann_halfvec_mul(PG_FUNCTION_ARGS)
 static double
 norm_of(const float *x, int n)
 {
-	static const float counted[16] = {0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1};
 	double sums[8] = {0};
 	double total = 0;
-
-	if (n < 8)
-		for (int i = 0; i < n; i++)
-			total += (double) x[i] * x[i];
-	else
-	{
-		/* The last eight, less those that come below: a loop over the rest would be mispredicted.
-		 */
-#pragma GCC unroll 8
-		for (int i = 0; i < 8; i++)
-			sums[i] = (double) (counted[n % 8 + i] * x[n - 8 + i]) * x[n - 8 + i];
-	}
 
 	/* Several sums, so that an addition need not wait for the one before. */
 	for (; n >= 8; n -= 8, x += 8)
 #pragma GCC unroll 8
 		for (int i = 0; i < 8; i++)
 			sums[i] += (double) x[i] * x[i];
+	for (; n > 0; n--, x++)
+		total += (double) x[0] * x[0];
 	for (int i = 0; i < 4; i++)
 		total += sums[i] + sums[i + 4];
 	return sqrt(total);

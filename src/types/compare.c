@@ -74,7 +74,7 @@ compare_sparsevecs(const void *left, const void *right)
 	}
 }
 
-static pg_attribute_always_inline int
+static int
 compare_args(FunctionCallInfo fcinfo, Comparator compare)
 {
 	AnnDatum a;
