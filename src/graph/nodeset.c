@@ -22,7 +22,7 @@ add_empty_chunks(AnnNodeSet *set, uint32 nchunks)
 }
 
 void
-ann_nodeset_init(AnnNodeSet *set, uint32 nodes)
+ann_nodeset_init(AnnNodeSet *set, uint64 nodes)
 {
 	uint32 nchunks = nodes / ANN_NODESET_CHUNK_BITS + 1;
 

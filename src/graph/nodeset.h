@@ -23,7 +23,7 @@ typedef struct AnnNodeSet
 extern const uint64 ann_nodeset_empty_chunk[ANN_NODESET_CHUNK_BITS / 64];
 
 /* Allocates in the current context.  The set grows if ids reach past "nodes". */
-extern void ann_nodeset_init(AnnNodeSet *set, uint32 nodes);
+extern void ann_nodeset_init(AnnNodeSet *set, uint64 nodes);
 extern void ann_nodeset_make_chunk(AnnNodeSet *set, uint32 chunk);
 
 /* Adds first + i for every bit i that is set.  None is from "count" on. */
@@ -50,13 +50,13 @@ ann_nodeset_has(const AnnNodeSet *set, AnnNodeId node)
 }
 
 static inline uint64 *
-ann_nodeset_make_word(AnnNodeSet *set, AnnNodeId node)
+ann_nodeset_make_word(AnnNodeSet *set, uint64 bit)
 {
-	uint32 chunk = node / ANN_NODESET_CHUNK_BITS;
+	uint32 chunk = bit / ANN_NODESET_CHUNK_BITS;
 
 	if (unlikely(chunk >= set->nchunks || set->chunks[chunk] == ann_nodeset_empty_chunk))
 		ann_nodeset_make_chunk(set, chunk);
-	return &set->chunks[chunk][node % ANN_NODESET_CHUNK_BITS / 64];
+	return &set->chunks[chunk][bit % ANN_NODESET_CHUNK_BITS / 64];
 }
 
 /* Returns whether the node is new to the set. */
@@ -74,6 +74,32 @@ static inline void
 ann_nodeset_remove(AnnNodeSet *set, AnnNodeId node)
 {
 	*ann_nodeset_make_word(set, node) &= ~(UINT64CONST(1) << (node % 64));
+}
+
+/* For each node, a count that stops at ANN_TALLY_MAX.  It takes two adjacent bits of a set. */
+typedef struct AnnNodeTally
+{
+	AnnNodeSet bits;
+} AnnNodeTally;
+
+#define ANN_TALLY_MAX 3
+
+static inline void
+ann_tally_init(AnnNodeTally *tally, uint32 nodes)
+{
+	ann_nodeset_init(&tally->bits, 2 * (uint64) nodes);
+}
+
+/* Add 0 or 1 to the node's count, and return what it was. */
+static inline int
+ann_tally_add(AnnNodeTally *tally, AnnNodeId node, bool add)
+{
+	uint64 bit = 2 * (uint64) node;
+	uint64 *word = ann_nodeset_make_word(&tally->bits, bit);
+	int count = (int) (*word >> (bit % 64) & ANN_TALLY_MAX);
+
+	*word += (uint64) (add & (count < ANN_TALLY_MAX)) << (bit % 64);
+	return count;
 }
 
 #endif /* ANN_NODESET_H */

@@ -77,11 +77,11 @@ ann_search_begin(AnnSearch *search, AnnGraph *graph, AnnNodeId entry)
 
 	*search = (AnnSearch){.graph = graph, .layer = ann_node_level(entry), .capacity = 3 * MAX_HOP};
 	search->scored = palloc(search->capacity * sizeof(AnnScored));
-	ann_nodeset_init(&search->visited, graph->nodes);
+	ann_tally_init(&search->met, graph->nodes);
 	ann_heap_init(&search->frontier);
 	ann_heap_init(&search->best);
 
-	ann_nodeset_add(&search->visited, entry);
+	ann_search_meet(search, entry);
 	hop.nodes[0] = entry;
 	hop.count = 1;
 	score_hop(search, &hop);
@@ -104,7 +104,10 @@ void
 ann_search_set_filter(AnnSearch *search, AnnNodeFilter *filter, bool two_hop)
 {
 	if (two_hop && search->bridges.chunks == NULL)
+	{
 		ann_nodeset_init(&search->bridges, search->graph->nodes);
+		ann_nodeset_init(&search->in_hop, search->graph->nodes);
+	}
 	search->filter = filter;
 	search->best_rank = 0;
 
@@ -147,31 +150,46 @@ one_hop(AnnSearch *search, AnnNodeId node, Hop *hop)
 	for (int i = 0; i < links.count; i++)
 	{
 		hop->nodes[count] = links.targets[i];
-		count += ann_nodeset_add(&search->visited, links.targets[i]);
+		count += ann_search_meet(search, links.targets[i]);
 	}
 	hop->count = count;
 }
 
-/* Add the new ones among the passing nodes and stones to the hop, and count them all. */
-static int
+/* Add the passing nodes and stones to the hop. */
+static void
 take_passing(AnnSearch *search, const AnnNodeId *nodes, int count, uint8 *passes, Hop *hop)
 {
-	AnnNodeId passing[MAX_BRIDGED];
-	int npassing = 0;
+	int taken = hop->count;
 
 	test_nodes(search, nodes, count, passes);
 	for (int i = 0; i < count; i++)
 	{
 		passes[i] |= ann_search_is_stone(search, nodes[i]);
-		passing[npassing] = nodes[i];
-		npassing += passes[i] ? 1 : 0;
+		hop->nodes[taken] = nodes[i];
+		taken += passes[i];
 	}
-	for (int i = 0; i < npassing; i++)
+	hop->count = taken;
+}
+
+/* Keep the hop's new nodes.  One that several bridges led to is met only once. */
+static void
+keep_new(AnnSearch *search, Hop *hop)
+{
+	int distinct = 0;
+	int count = 0;
+
+	for (int i = 0; i < hop->count; i++)
 	{
-		hop->nodes[hop->count] = passing[i];
-		hop->count += ann_nodeset_add(&search->visited, passing[i]);
+		hop->nodes[distinct] = hop->nodes[i];
+		distinct += ann_nodeset_add(&search->in_hop, hop->nodes[i]);
 	}
-	return npassing;
+	for (int i = 0; i < distinct; i++)
+	{
+		ann_nodeset_remove(&search->in_hop, hop->nodes[i]);
+		hop->nodes[count] = hop->nodes[i];
+		count += ann_search_meet(search, hop->nodes[i]);
+	}
+	hop->count = count;
 }
 
 /* Look through failing neighbours until about as many passing nodes were seen as a list holds. */
@@ -182,11 +200,10 @@ two_hops(AnnSearch *search, const AnnScored *from, Hop *hop)
 	AnnLinks near;
 	uint8 passes[MAX_BRIDGED];
 	int nbridges = 0;
-	int seen;
 
 	Assert(hop->count == 0);
 	read_links(search, from->node, &near);
-	seen = take_passing(search, near.targets, near.count, passes, hop);
+	take_passing(search, near.targets, near.count, passes, hop);
 
 	/* A failing node that was scored on the way here is itself the bridge, and a good one. */
 	if (!from->passes && !ann_search_is_stone(search, from->node))
@@ -203,7 +220,7 @@ two_hops(AnnSearch *search, const AnnScored *from, Hop *hop)
 		nbridges += !passes[i] & !ann_nodeset_has(&search->bridges, target);
 	}
 
-	for (int next = 0, prefetched = 0; next < nbridges && seen < graph->degree;)
+	for (int next = 0, prefetched = 0; next < nbridges && hop->count < graph->degree;)
 	{
 		int end = Min(nbridges, next + BRIDGE_BATCH);
 		AnnNodeId far[MAX_BRIDGED];
@@ -223,7 +240,7 @@ two_hops(AnnSearch *search, const AnnScored *from, Hop *hop)
 			memcpy(far + count, links.targets, links.count * sizeof(AnnNodeId));
 			count += links.count;
 		}
-		seen += take_passing(search, far, count, passes, hop);
+		take_passing(search, far, count, passes, hop);
 	}
 }
 
@@ -427,7 +444,10 @@ expand(AnnSearch *search, uint32 position, AnnRanked bound, const AnnSearchGoal 
 	}
 	scored->expanded = true;
 	if (search->two_hop)
+	{
 		two_hops(search, scored, hop);
+		keep_new(search, hop);
+	}
 	else
 		one_hop(search, scored->node, hop);
 	return bound;

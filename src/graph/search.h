@@ -66,9 +66,10 @@ typedef struct AnnSearch
 	bool two_hop;
 	uint32 stones;      /* so many of all 2^32 ids are one */
 	AnnNodeSet bridges; /* failing nodes whose edges were read */
+	AnnNodeSet in_hop;  /* empty between hops */
 
-	AnnNodeSet visited;
-	AnnScored *scored; /* every visited node, in order of discovery */
+	AnnNodeTally met; /* how many edges have led to each node */
+	AnnScored *scored; /* every node met, in order of discovery */
 	uint32 nscored;
 	uint32 capacity;
 	uint32 hops; /* lists read */
@@ -117,6 +118,22 @@ static inline bool
 ann_search_is_stone(const AnnSearch *search, AnnNodeId node)
 {
 	return node * 0x9E3779B9U < search->stones;
+}
+
+/* Whether a node was expanded as a member of the beam, and not only looked through. */
+static inline bool
+ann_search_followed(const AnnSearch *search, const AnnScored *scored)
+{
+	if (!search->two_hop)
+		return scored->expanded;
+	return scored->expanded & (scored->passes | ann_search_is_stone(search, scored->node));
+}
+
+/* Returns whether the node is new to the search. */
+static inline bool
+ann_search_meet(AnnSearch *search, AnnNodeId node)
+{
+	return ann_tally_add(&search->met, node, true) == 0;
 }
 
 /* Whether a node may be among the results, as it is scored now. */

@@ -29,10 +29,10 @@
 
 /*
  * Where every node is about equally far, these end the walk: the nodes that it expands
- * for being within the slack, and those for finding its results late.
+ * for being within the slack, and those that it adds in order to settle.
  */
 #define DEFAULT_MAX_STRETCHED 800
-#define DEFAULT_MAX_WIDENED 2000
+#define DEFAULT_MAX_WIDENED 8000
 
 /* A larger graph has more places to get stuck in, so past this size the effort grows with it. */
 #define LARGE_GRAPH_NODES 500000.0f
@@ -46,11 +46,10 @@
 
 AnnLeftOut ann_left_out;
 
-static void
-leave_out(const AnnStore *store, AnnNodeSet *seen)
+static bool
+leaves_one_out(const AnnStore *store)
 {
-	if (ann_left_out.index == RelationGetRelid(store->rel))
-		ann_nodeset_add(seen, ann_left_out.node);
+	return ann_left_out.index == RelationGetRelid(store->rel);
 }
 
 /* Allocates in the current context, as do all of these.  Nodes past "radius" may be left out. */
@@ -68,7 +67,8 @@ ann_candidates_init(AnnCandidates *candidates, AnnFilter *filter, const float *p
 								  .beyond = -INFINITY,
 								  .radius = radius};
 	ann_nodeset_init(&candidates->taken, filter->store->meta.counters.nodes);
-	leave_out(filter->store, &candidates->taken);
+	if (leaves_one_out(filter->store))
+		ann_nodeset_add(&candidates->taken, ann_left_out.node);
 	ann_heap_init(&candidates->queue);
 }
 
@@ -83,7 +83,8 @@ get_search(AnnCandidates *candidates)
 		ann_search_begin(candidates->search,
 						 ann_stored_graph(store, candidates->point, ANN_PROBE_LIKELY),
 						 candidates->entry);
-		leave_out(store, &candidates->search->visited);
+		if (leaves_one_out(store))
+			ann_search_meet(candidates->search, ann_left_out.node);
 		ann_search_descend(candidates->search, 0);
 	}
 	return candidates->search;
@@ -126,9 +127,7 @@ beam_width(const AnnSearch *search)
 		return search->best.count;
 	for (const AnnScored *scored = search->scored; scored < search->scored + search->nscored;
 		 scored++)
-		if (scored->expanded & (scored->score.estimate <= last))
-			width +=
-				!search->two_hop || scored->passes || ann_search_is_stone(search, scored->node);
+		width += ann_search_followed(search, scored) & (scored->score.estimate <= last);
 	return width;
 }
 
