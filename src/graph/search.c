@@ -8,6 +8,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "graph/search.h"
 #include "miscadmin.h"
 
@@ -46,18 +48,25 @@ test_nodes(const AnnSearch *search, const AnnNodeId *nodes, int count, uint8 *pa
 		memset(passes, 1, count);
 }
 
+static bool
+tests_late(const AnnSearch *search)
+{
+	return search->filter != NULL && search->filter->is_slow && !search->two_hop;
+}
+
 static void
 score_hop(AnnSearch *search, const Hop *hop)
 {
 	AnnScore scores[MAX_HOP];
 	uint8 passes[MAX_HOP];
-	bool untested = search->filter != NULL && search->filter->is_slow && !search->two_hop;
+	bool untested = tests_late(search);
 	bool rough = search->graph->refine != NULL;
 
 	if (search->nscored + hop->count > search->capacity)
 	{
 		search->capacity *= 2;
 		search->scored = repalloc_huge(search->scored, search->capacity * sizeof(AnnScored));
+		search->listed = repalloc_huge(search->listed, search->capacity * sizeof(uint32));
 	}
 	search->graph->score(search->graph, hop->nodes, hop->count, scores);
 	if (untested)
@@ -77,6 +86,7 @@ ann_search_begin(AnnSearch *search, AnnGraph *graph, AnnNodeId entry)
 
 	*search = (AnnSearch){.graph = graph, .layer = ann_node_level(entry), .capacity = 3 * MAX_HOP};
 	search->scored = palloc(search->capacity * sizeof(AnnScored));
+	search->listed = palloc(search->capacity * sizeof(uint32));
 	ann_tally_init(&search->met, graph->nodes);
 	ann_heap_init(&search->frontier);
 	ann_heap_init(&search->best);
@@ -100,37 +110,74 @@ ann_search_descend(AnnSearch *search, int layer)
 	}
 }
 
-void
-ann_search_set_filter(AnnSearch *search, AnnNodeFilter *filter, bool two_hop)
+/* Test the nodes at these positions. */
+static void
+test_scored(AnnSearch *search, const uint32 *positions, uint32 total)
 {
+	for (uint32 first = 0; first < total; first += MAX_HOP)
+	{
+		int count = (int) Min(total - first, MAX_HOP);
+		AnnNodeId nodes[MAX_HOP];
+		uint8 passes[MAX_HOP];
+
+		for (int i = 0; i < count; i++)
+			nodes[i] = search->scored[positions[first + i]].node;
+		test_nodes(search, nodes, count, passes);
+		for (int i = 0; i < count; i++)
+		{
+			search->scored[positions[first + i]].passes = passes[i];
+			search->scored[positions[first + i]].untested = false;
+		}
+	}
+}
+
+/* The last "sample" nodes that were scored are tested at once, even if tests are slow. */
+void
+ann_search_set_filter(AnnSearch *search, AnnNodeFilter *filter, bool two_hop, uint32 sample)
+{
+	bool same_hops = two_hop == search->two_hop;
+	uint32 count = 0;
+
 	if (two_hop && search->bridges.chunks == NULL)
 	{
 		ann_nodeset_init(&search->bridges, search->graph->nodes);
 		ann_nodeset_init(&search->in_hop, search->graph->nodes);
 	}
 	search->filter = filter;
+	search->two_hop = two_hop;
 	search->best_rank = 0;
 
-	for (uint32 first = 0; first < search->nscored; first += MAX_HOP)
+	for (uint32 i = 0; i < search->nscored; i++)
 	{
-		AnnScored *scored = search->scored + first;
-		int count = (int) Min(search->nscored - first, MAX_HOP);
-		AnnNodeId nodes[MAX_HOP];
-		uint8 passes[MAX_HOP];
+		AnnScored *scored = &search->scored[i];
 
-		for (int i = 0; i < count; i++)
-			nodes[i] = scored[i].node;
-		test_nodes(search, nodes, count, passes);
-		for (int i = 0; i < count; i++)
-		{
-			scored[i].passes = passes[i];
-			scored[i].untested = false;
-
-			/* The other kind of hop leads elsewhere. */
-			scored[i].expanded &= two_hop == search->two_hop;
-		}
+		/* The other kind of hop leads elsewhere. */
+		scored->expanded &= same_hops;
+		scored->passes = false;
+		scored->untested = true;
+		search->listed[count] = i;
+		count += !tests_late(search) || scored->expanded || i + sample >= search->nscored;
 	}
-	search->two_hop = two_hop;
+	test_scored(search, search->listed, count);
+}
+
+/*
+ * List the nodes that may be no farther than "key", in order of discovery, and return
+ * their number.  Most are too far, and which ones is not for a branch to predict.
+ */
+uint32
+ann_search_list_within(AnnSearch *search, float key)
+{
+	const AnnScored *scored = search->scored;
+	uint32 *listed = search->listed;
+	uint32 count = 0;
+
+	for (uint32 i = 0, end = search->nscored; i < end; i++)
+	{
+		listed[count] = i;
+		count += scored[i].score.lower <= key;
+	}
+	return count;
 }
 
 static void
@@ -310,16 +357,19 @@ static void
 find_best(AnnSearch *search, const AnnSearchGoal *goal)
 {
 	bool backward = search->best_rank == 0;
+	uint32 *listed = search->listed;
+	uint32 count = 0;
 
+	for (uint32 i = 0, end = search->nscored; i < end; i++)
+	{
+		listed[count] = i;
+		count += ann_search_ranks(search, &search->scored[i]);
+	}
 	search->best.count = 0;
 	search->best_rank = goal->rank;
-	for (uint32 step = 0; step < search->nscored; step++)
-	{
-		uint32 i = backward ? search->nscored - 1 - step : step;
-
-		if (ann_search_ranks(search, &search->scored[i]))
-			ann_heap_keep_least(&search->best, goal->rank, ranked_at(search, goal, i));
-	}
+	for (uint32 i = 0; i < count; i++)
+		ann_heap_keep_least(&search->best, goal->rank,
+							ranked_at(search, goal, listed[backward ? count - 1 - i : i]));
 }
 
 /* Set up the heaps for a run, and return the bound. */
@@ -327,16 +377,19 @@ static AnnRanked
 rank_all(AnnSearch *search, const AnnSearchGoal *goal)
 {
 	AnnRanked bound;
+	uint32 count;
 
 	if (search->best_rank != goal->rank)
 		find_best(search, goal);
 	bound = current_bound(search, goal);
+	count = ann_search_list_within(search,
+								   bound == PG_UINT64_MAX ? INFINITY : ann_ranked_distance(bound));
 	search->frontier.count = 0;
-	for (uint32 i = 0; i < search->nscored; i++)
+	for (uint32 i = 0; i < count; i++)
 	{
-		AnnRanked ranked = ranked_at(search, goal, i);
+		AnnRanked ranked = ranked_at(search, goal, search->listed[i]);
 
-		if ((ranked <= bound) & !search->scored[i].expanded)
+		if ((ranked <= bound) & !search->scored[search->listed[i]].expanded)
 			ann_heap_push(&search->frontier, ranked);
 	}
 	return bound;
@@ -363,18 +416,22 @@ fetch_frontier(AnnSearch *search, AnnRanked bound)
 	search->graph->fetch_links(search->graph, search->layer, nodes, count);
 }
 
-/* Test a node whose turn has come, and return the new bound. */
+/* Test the nodes whose turn has come, and return the new bound. */
 static AnnRanked
-test_late(AnnSearch *search, uint32 position, const AnnSearchGoal *goal)
+test_late(AnnSearch *search, const AnnRanked *next, int count, const AnnSearchGoal *goal)
 {
-	AnnScored *scored = &search->scored[position];
-	uint8 passes;
+	uint32 positions[MAX_EXPANSIONS];
+	int untested = 0;
 
-	test_nodes(search, &scored->node, 1, &passes);
-	scored->passes = passes;
-	scored->untested = false;
-	if (ann_search_ranks(search, scored))
-		ann_heap_keep_least(&search->best, goal->rank, ranked_at(search, goal, position));
+	for (int i = 0; i < count; i++)
+	{
+		positions[untested] = ann_ranked_number(next[i]);
+		untested += search->scored[positions[untested]].untested;
+	}
+	test_scored(search, positions, untested);
+	for (int i = 0; i < untested; i++)
+		if (ann_search_ranks(search, &search->scored[positions[i]]))
+			ann_heap_keep_least(&search->best, goal->rank, ranked_at(search, goal, positions[i]));
 	return current_bound(search, goal);
 }
 
@@ -434,8 +491,6 @@ expand(AnnSearch *search, uint32 position, AnnRanked bound, const AnnSearchGoal 
 {
 	AnnScored *scored = &search->scored[position];
 
-	if (scored->untested)
-		bound = test_late(search, position, goal);
 	if (scored->rough && search->layer == 0)
 	{
 		bound = refine(search, position, goal);
@@ -469,6 +524,8 @@ ann_search_run(AnnSearch *search, AnnSearchGoal goal)
 		if (search->nscored + search->hops > goal.max_scored)
 			return ANN_SEARCH_TOO_COSTLY;
 
+		if (search->filter != NULL)
+			bound = test_late(search, next, count, &goal);
 		hop.count = 0;
 		for (int i = 0; i < count; i++)
 		{

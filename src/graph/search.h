@@ -72,6 +72,7 @@ typedef struct AnnSearch
 	AnnScored *scored; /* every node met, in order of discovery */
 	uint32 nscored;
 	uint32 capacity;
+	uint32 *listed; /* positions in "scored", from ann_search_list_within() */
 	uint32 hops; /* lists read */
 
 	/* Both rank positions in "scored". */
@@ -140,12 +141,14 @@ ann_search_meet(AnnSearch *search, AnnNodeId node)
 static inline bool
 ann_search_ranks(const AnnSearch *search, const AnnScored *scored)
 {
-	return scored->passes && (!scored->rough || search->layer > 0);
+	return scored->passes & (!scored->rough | (search->layer > 0));
 }
 
 extern void ann_search_begin(AnnSearch *search, AnnGraph *graph, AnnNodeId entry);
 extern void ann_search_descend(AnnSearch *search, int layer);
-extern void ann_search_set_filter(AnnSearch *search, AnnNodeFilter *filter, bool two_hop);
+extern void ann_search_set_filter(AnnSearch *search, AnnNodeFilter *filter, bool two_hop,
+								  uint32 sample);
+extern uint32 ann_search_list_within(AnnSearch *search, float key);
 extern AnnSearchOutcome ann_search_run(AnnSearch *search, AnnSearchGoal goal);
 extern int ann_search_best(AnnSearch *search, int room, AnnNodeId *best);
 

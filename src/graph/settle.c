@@ -87,7 +87,7 @@ rare_share_of_results(AnnSearch *search)
 static uint32
 unsettled_width(AnnSearch *search, float tolerated)
 {
-	uint32 *expanded = palloc_extended(search->nscored * sizeof(uint32), MCXT_ALLOC_HUGE);
+	uint32 *expanded = search->listed;
 	uint32 count = list_expanded(search, expanded);
 	uint32 width = 0;
 
@@ -96,7 +96,6 @@ unsettled_width(AnnSearch *search, float tolerated)
 					  rare_share_of_results(search) > 2 * tolerated))
 		for (uint32 i = 0; i < count; i++)
 			width += search->scored[expanded[i]].passes;
-	pfree(expanded);
 	return width;
 }
 

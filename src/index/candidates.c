@@ -22,6 +22,9 @@
 /* The beam that takes a search to the query's surroundings, to see what passes there. */
 #define APPROACH_WIDTH 6
 
+/* Where tests are slow, it tests no more nodes than it should take for so many to pass. */
+#define SAMPLE_PASSING 12
+
 /* The least beam, its slack and its doubt, at the default effort. */
 #define DEFAULT_WIDTH 10
 #define DEFAULT_SLACK 0.18f
@@ -90,19 +93,23 @@ get_search(AnnCandidates *candidates)
 	return candidates->search;
 }
 
-/* Walk to the query, and see how the nodes around it fare under the filter. */
+/* Walk to the query, and test the nodes around it.  "share" of them are expected to pass. */
 AnnSurroundings
-ann_candidates_approach(AnnCandidates *candidates)
+ann_candidates_approach(AnnCandidates *candidates, double share)
 {
 	AnnSearch *search = get_search(candidates);
 	AnnSurroundings near = {0};
+	uint32 sample;
 
 	if (search->filter == NULL)
 		ann_search_run(search, ann_beam(APPROACH_WIDTH));
-	ann_search_set_filter(search, &candidates->filter->nodes, false);
 
 	/* The first ones lie along the way. */
-	for (uint32 i = search->nscored / 3; i < search->nscored; i++)
+	sample = search->nscored - search->nscored / 3;
+	if (candidates->filter->nodes.is_slow)
+		sample = (uint32) Min(sample, SAMPLE_PASSING / share);
+	ann_search_set_filter(search, &candidates->filter->nodes, false, sample);
+	for (uint32 i = search->nscored - sample; i < search->nscored; i++)
 	{
 		near.tested++;
 		near.passed += search->scored[i].passes;
@@ -118,16 +125,19 @@ last_of_best(const AnnSearch *search)
 
 /* Under a filter, the beam is made of the results and of the failing nodes that it follows. */
 static uint32
-beam_width(const AnnSearch *search)
+beam_width(AnnSearch *search)
 {
 	float last = last_of_best(search)->score.estimate;
 	uint32 width = 0;
 
 	if (search->filter == NULL)
 		return search->best.count;
-	for (const AnnScored *scored = search->scored; scored < search->scored + search->nscored;
-		 scored++)
+	for (uint32 i = 0, count = ann_search_list_within(search, last); i < count; i++)
+	{
+		const AnnScored *scored = &search->scored[search->listed[i]];
+
 		width += ann_search_followed(search, scored) & (scored->score.estimate <= last);
+	}
 	return width;
 }
 
@@ -223,7 +233,7 @@ ann_candidates_walk(AnnCandidates *candidates, bool two_hop, double stones, uint
 	const AnnScored *last;
 
 	if (two_hop != search->two_hop)
-		ann_search_set_filter(search, search->filter, two_hop);
+		ann_search_set_filter(search, search->filter, two_hop, 0);
 	search->stones = (uint32) (stones * PG_UINT32_MAX);
 	if (run_walk(candidates, search, rank, max_scored) != ANN_SEARCH_REACHED)
 		return false;
@@ -232,11 +242,13 @@ ann_candidates_walk(AnnCandidates *candidates, bool two_hop, double stones, uint
 	last = last_of_best(search);
 	candidates->beyond = 2 * last->score.estimate - last->score.lower;
 	candidates->queue.count = 0;
-	for (const AnnScored *scored = search->scored; scored < search->scored + search->nscored;
-		 scored++)
-		if (scored->score.lower <= candidates->beyond && ann_search_ranks(search, scored) &&
-			!ann_nodeset_has(&candidates->taken, scored->node))
+	for (uint32 i = 0, count = ann_search_list_within(search, candidates->beyond); i < count; i++)
+	{
+		const AnnScored *scored = &search->scored[search->listed[i]];
+
+		if (ann_search_ranks(search, scored) && !ann_nodeset_has(&candidates->taken, scored->node))
 			ann_heap_push(&candidates->queue, ann_ranked(scored->score.lower, scored->node));
+	}
 	return true;
 }
 

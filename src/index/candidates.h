@@ -50,7 +50,7 @@ extern AnnLeftOut ann_left_out;
 
 extern void ann_candidates_init(AnnCandidates *candidates, AnnFilter *filter, const float *point,
 								float radius);
-extern AnnSurroundings ann_candidates_approach(AnnCandidates *candidates);
+extern AnnSurroundings ann_candidates_approach(AnnCandidates *candidates, double share);
 extern bool ann_candidates_walk(AnnCandidates *candidates, bool two_hop, double stones, uint32 rank,
 								uint32 max_scored);
 extern void ann_candidates_exhaust(AnnCandidates *candidates, uint32 rank);

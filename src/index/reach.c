@@ -83,7 +83,7 @@ search_near(AnnStore *store, AnnNodeId entry, AnnNodeId node, const AnnNodeSet *
 	ann_search_begin(&search, ann_stored_graph(store, point, ANN_PROBE_LINK), entry);
 	ann_search_descend(&search, 0);
 	if (reached != NULL)
-		ann_search_set_filter(&search, &filter.filter, false);
+		ann_search_set_filter(&search, &filter.filter, false, 0);
 	ann_search_run(&search, ann_beam(width));
 	return ann_search_best(&search, width, nearest);
 }

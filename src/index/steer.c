@@ -24,7 +24,7 @@
 #define RADIUS_RANK 16
 
 /* What the search keeps for each node that it scores, with its arrays half empty. */
-#define BYTES_PER_SCORED (2 * (sizeof(AnnScored) + sizeof(AnnRanked)))
+#define BYTES_PER_SCORED (2 * (sizeof(AnnScored) + sizeof(AnnRanked) + sizeof(uint32)))
 
 /* The planner's error in a part of the filter is taken to be its error in the whole. */
 static void
@@ -139,11 +139,11 @@ static void
 approach(AnnSteering *steering)
 {
 	AnnSituation *situation = &steering->situation;
-	AnnSurroundings near = ann_candidates_approach(steering->candidates);
+	AnnSurroundings near = ann_candidates_approach(steering->candidates, situation->node_share);
 	double expected = near.tested * situation->node_share;
 
 	steering->approached = true;
-	situation->walked = Max(situation->walked, near.tested);
+	situation->walked = Max(situation->walked, steering->candidates->search->nscored * 2 / 3);
 	if (fabs(sqrt(near.passed) - sqrt(expected)) > 1)
 		situation->near_share = (near.passed + 0.25) / (near.tested + 0.25);
 }
