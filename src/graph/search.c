@@ -325,6 +325,7 @@ current_bound(const AnnSearch *search, const AnnSearchGoal *goal)
 
 	last = ann_heap_greatest_kept(&search->best);
 	farther = ann_ranked(stretched(goal, ann_ranked_distance(last)), 0);
+	last = Max(last, goal->reach);
 	return goal->stretch > 1.0f ? Max(last, farther) : last;
 }
 
@@ -352,24 +353,33 @@ rank_hop(AnnSearch *search, uint32 first, AnnRanked bound, const AnnSearchGoal *
 	return bound;
 }
 
-/* The heap has least to do if the nearest come first: after a descent those are the last. */
+/* The heap has least to do if the nearest come first: those it has, or after a descent the last. */
 static void
 find_best(AnnSearch *search, const AnnSearchGoal *goal)
 {
 	bool backward = search->best_rank == 0;
 	uint32 *listed = search->listed;
 	uint32 count = 0;
+	AnnRanked first = 0;
+
+	if (backward || search->best_rank > goal->rank)
+		search->best.count = 0;
+	if (search->best.count > 0)
+		first = ann_heap_greatest_kept(&search->best) + 1;
+	search->best_rank = goal->rank;
 
 	for (uint32 i = 0, end = search->nscored; i < end; i++)
 	{
 		listed[count] = i;
 		count += ann_search_ranks(search, &search->scored[i]);
 	}
-	search->best.count = 0;
-	search->best_rank = goal->rank;
 	for (uint32 i = 0; i < count; i++)
-		ann_heap_keep_least(&search->best, goal->rank,
-							ranked_at(search, goal, listed[backward ? count - 1 - i : i]));
+	{
+		AnnRanked ranked = ranked_at(search, goal, listed[backward ? count - 1 - i : i]);
+
+		if (ranked >= first)
+			ann_heap_keep_least(&search->best, goal->rank, ranked);
+	}
 }
 
 /* Set up the heaps for a run, and return the bound. */
@@ -538,6 +548,19 @@ ann_search_run(AnnSearch *search, AnnSearchGoal goal)
 		bound = rank_hop(search, first, bound, &goal);
 	}
 	return search->best.count < goal.rank ? ANN_SEARCH_STARVED : ANN_SEARCH_REACHED;
+}
+
+/* The reach that takes in the next "count" nodes, or all that are left.  0 if none is. */
+AnnRanked
+ann_search_reach(AnnSearch *search, const AnnSearchGoal *goal, uint32 count)
+{
+	AnnHeap *next = &search->frontier; /* which each run sets up anew */
+
+	next->count = 0;
+	for (uint32 i = 0; i < search->nscored; i++)
+		if (!search->scored[i].expanded)
+			ann_heap_keep_least(next, count, ranked_at(search, goal, i));
+	return next->count > 0 ? ann_heap_greatest_kept(next) : 0;
 }
 
 /* List the nearest of the nodes scored so far, at most "room" of them, and return their number. */

@@ -84,8 +84,8 @@ typedef struct AnnSearch
 /*
  * A search runs until it has expanded every node that is within "stretch" times
  * the distance of the rank-th best, counting distances from "origin".  With a
- * stretch of 1, that is HNSW's beam.  It expands at most "max_stretched" nodes
- * that are outside that beam.
+ * stretch of 1, that is HNSW's beam.  Nodes up to "reach" are within the stretch
+ * too.  It expands at most "max_stretched" nodes that are outside the beam.
  *
  * A node that awaits refinement may be nearer than it seems.  It is refined if it
  * would be within the stretch at one standard error nearer, or within the beam at
@@ -97,6 +97,7 @@ typedef struct AnnSearchGoal
 	float stretch;
 	float origin;
 	float doubt;
+	AnnRanked reach; /* or 0 */
 	uint32 max_stretched;
 	uint32 max_scored;
 } AnnSearchGoal;
@@ -150,6 +151,7 @@ extern void ann_search_set_filter(AnnSearch *search, AnnNodeFilter *filter, bool
 								  uint32 sample);
 extern uint32 ann_search_list_within(AnnSearch *search, float key);
 extern AnnSearchOutcome ann_search_run(AnnSearch *search, AnnSearchGoal goal);
+extern AnnRanked ann_search_reach(AnnSearch *search, const AnnSearchGoal *goal, uint32 count);
 extern int ann_search_best(AnnSearch *search, int room, AnnNodeId *best);
 
 /* settle.c */

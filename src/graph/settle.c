@@ -26,7 +26,7 @@
 #define START_SHARE 0.22f
 #define STOP_SHARE 0.16f
 
-#define GROWTH 1.5f
+#define MAX_GROWTH 4
 
 static bool
 was_rarely_met(AnnSearch *search, uint32 position)
@@ -34,24 +34,26 @@ was_rarely_met(AnnSearch *search, uint32 position)
 	return ann_tally_add(&search->met, search->scored[position].node, false) < ANN_TALLY_MAX;
 }
 
-/* List the positions of the nodes that the search has followed, and return their number. */
+/* List the nodes that the search has followed, and return their number. */
 static uint32
-list_expanded(const AnnSearch *search, uint32 *positions)
+list_followed(AnnSearch *search)
 {
+	uint32 *listed = search->listed;
 	uint32 count = 0;
 
-	for (uint32 i = 0; i < search->nscored; i++)
+	for (uint32 i = 0, end = search->nscored; i < end; i++)
 	{
-		positions[count] = i;
+		listed[count] = i;
 		count += ann_search_followed(search, &search->scored[i]);
 	}
 	return count;
 }
 
-/* Among the expanded nodes up to the last result, or the nearest MIN_SAMPLE. */
+/* Among the listed nodes up to the last result, or a sample's worth if that is more. */
 static float
-rare_share_of_beam(AnnSearch *search, const uint32 *expanded, uint32 count)
+rare_share_of_beam(AnnSearch *search, uint32 count)
 {
+	const uint32 *listed = search->listed;
 	AnnHeap nearest;
 	AnnRanked last;
 	uint32 sample = 0;
@@ -60,15 +62,15 @@ rare_share_of_beam(AnnSearch *search, const uint32 *expanded, uint32 count)
 	ann_heap_init(&nearest);
 	for (uint32 i = 0; i < count; i++)
 		ann_heap_keep_least(&nearest, Max(MIN_SAMPLE, count / EXPANSIONS_PER_SAMPLE),
-							ann_ranked(search->scored[expanded[i]].score.estimate, expanded[i]));
+							ann_ranked(search->scored[listed[i]].score.estimate, listed[i]));
 	last = Max(ann_heap_greatest_kept(&nearest), ann_heap_greatest_kept(&search->best));
 	pfree(nearest.items);
 
 	for (uint32 i = 0; i < count; i++)
-		if (ann_ranked(search->scored[expanded[i]].score.estimate, expanded[i]) <= last)
+		if (ann_ranked(search->scored[listed[i]].score.estimate, listed[i]) <= last)
 		{
 			sample++;
-			rare += was_rarely_met(search, expanded[i]);
+			rare += was_rarely_met(search, listed[i]);
 		}
 	return (float) rare / (float) sample;
 }
@@ -83,45 +85,38 @@ rare_share_of_results(AnnSearch *search)
 	return (float) rare / (float) search->best.count;
 }
 
-/* How many passing nodes the search has expanded, or 0 if it has settled. */
-static uint32
-unsettled_width(AnnSearch *search, float tolerated)
+/* A filter may put the results at the beam's rim.  They are few, so chance is allowed for. */
+static bool
+has_settled(AnnSearch *search, uint32 followed, float tolerated)
 {
-	uint32 *expanded = search->listed;
-	uint32 count = list_expanded(search, expanded);
-	uint32 width = 0;
-
-	/* A filter may put the results at the beam's rim.  They are few, so chance is allowed for. */
-	if (count > 0 && (rare_share_of_beam(search, expanded, count) > tolerated ||
-					  rare_share_of_results(search) > 2 * tolerated))
-		for (uint32 i = 0; i < count; i++)
-			width += search->scored[expanded[i]].passes;
-	return width;
+	return followed == 0 || (rare_share_of_beam(search, followed) <= tolerated &&
+							 rare_share_of_results(search) <= 2 * tolerated);
 }
 
 /*
- * Widen a search that has reached its goal until it has settled, or has spent what
- * the goal may stretch by.  "effort" is 1 as a rule; much less settles for anything.
+ * Widen a search that has reached its goal until it has settled.  It may add as many
+ * nodes as the goal may stretch by, and more if the beam is wide.  "effort" is 1 as a
+ * rule; much less settles for anything.
  */
 AnnSearchOutcome
 ann_search_settle(AnnSearch *search, AnnSearchGoal goal, float effort)
 {
 	float strictness = Min(effort, sqrtf(effort));
-	AnnSearchGoal wider = ann_beam(goal.rank);
-	uint32 widest = goal.rank + goal.max_stretched;
-	uint32 width = unsettled_width(search, START_SHARE / strictness);
+	float share = START_SHARE;
+	uint32 followed = list_followed(search);
+	int64 allowance = goal.max_stretched + (int64) followed * MAX_GROWTH;
 
-	wider.doubt = 1;
-	wider.max_scored = goal.max_scored;
-	goal.max_stretched = 0;
-
-	while (width > 0 && Max(width, wider.rank) < widest)
+	while (allowance > 0 && !has_settled(search, followed, share / strictness))
 	{
-		wider.rank = (uint32) ((float) Max(width, wider.rank) * GROWTH) + 1;
-		if (ann_search_run(search, wider) == ANN_SEARCH_TOO_COSTLY ||
-			ann_search_run(search, goal) == ANN_SEARCH_TOO_COSTLY)
+		goal.max_stretched = followed / 2 + 1;
+		goal.reach = ann_search_reach(search, &goal, goal.max_stretched);
+		if (goal.reach == 0)
+			break;
+		if (ann_search_run(search, goal) == ANN_SEARCH_TOO_COSTLY)
 			return ANN_SEARCH_TOO_COSTLY;
-		width = unsettled_width(search, STOP_SHARE / strictness);
+		allowance -= goal.max_stretched;
+		followed = list_followed(search);
+		share = STOP_SHARE;
 	}
 	return ANN_SEARCH_REACHED;
 }

@@ -13,6 +13,17 @@
 #include "storage/predicate.h"
 #include "utils/memutils.h"
 
+/*
+ * A scan's memory grows with its index.  In many small blocks, malloc() would hand it
+ * back to the kernel after each query, and the next one would fault it in again.
+ */
+static Size
+scan_block_size(Relation index)
+{
+	return Min(ALLOCSET_DEFAULT_INITSIZE + 64 * (Size) (BlockNumber) index->rd_rel->relpages,
+			   1024 * 1024);
+}
+
 static void
 open_index(AnnScanState *state, EState *estate)
 {
@@ -23,7 +34,8 @@ open_index(AnnScanState *state, EState *estate)
 	state->reader = ann_heap_begin(node->ss_currentRelation, state->index, estate->es_snapshot,
 								   node->ss_ScanTupleSlot);
 	state->scan_context =
-		AllocSetContextCreate(CurrentMemoryContext, "annpg scan", ALLOCSET_DEFAULT_SIZES);
+		AllocSetContextCreate(CurrentMemoryContext, "annpg scan", ALLOCSET_DEFAULT_INITSIZE,
+							  scan_block_size(state->index), ALLOCSET_DEFAULT_MAXSIZE);
 
 	state->sources[ANN_SOURCE_BITMAP].list = ann_list_from_indexes;
 	state->sources[ANN_SOURCE_HEAP].list = ann_list_from_heap;
