@@ -49,15 +49,19 @@ void
 ann_sink_flush(AnnTidSink *sink)
 {
 	uint16 starts[GROUPS + 1] = {0};
+	uint16 groups[ANN_TID_BATCH];
 	ItemPointerData grouped[ANN_TID_BATCH];
 	AnnNodeId nodes[ANN_TID_BATCH];
 
 	for (int i = 0; i < sink->ntids; i++)
-		starts[group_of(&sink->tids[i]) + 1]++;
+	{
+		groups[i] = group_of(&sink->tids[i]);
+		starts[groups[i] + 1]++;
+	}
 	for (int i = 1; i < GROUPS; i++)
 		starts[i] += starts[i - 1];
 	for (int i = 0; i < sink->ntids; i++)
-		grouped[starts[group_of(&sink->tids[i])]++] = sink->tids[i];
+		grouped[starts[groups[i]]++] = sink->tids[i];
 
 	ann_tidmap_find(sink->store, grouped, sink->ntids, nodes);
 	add_nodes(sink, nodes, sink->ntids);

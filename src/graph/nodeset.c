@@ -6,6 +6,7 @@
 
 #include "graph/nodeset.h"
 #include "port/pg_bitutils.h"
+#include "simd/simd.h"
 
 #define CHUNK_WORDS (ANN_NODESET_CHUNK_BITS / 64)
 
@@ -105,11 +106,12 @@ list_word(uint64 bits, AnnNodeId first, AnnNodeId *nodes)
 static uint64
 words_in_use(const uint64 *chunk)
 {
-	uint64 used = 0;
+	uint64 empty = PG_UINT64_MAX;
 
-	for (int i = CHUNK_WORDS - 1; i >= 0 && chunk != ann_nodeset_empty_chunk; i--)
-		used = 2 * used + (chunk[i] != 0);
-	return used;
+	if (chunk != ann_nodeset_empty_chunk)
+		ann_kernels.keep_range(chunk, sizeof(uint64), CHUNK_WORDS,
+							   (AnnBitRange){PG_UINT64_MAX, 0, 0}, &empty);
+	return ~empty;
 }
 
 int

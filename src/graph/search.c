@@ -21,7 +21,7 @@
  * whatever the others lead to.  Taking several at a time overlaps their waits for memory.
  */
 #define MAX_EXPANSIONS 8
-#define HOPS_PER_EXPANSION 16
+#define HOPS_PER_EXPANSION 10
 
 /* Failing nodes whose lists are tested together, while as many more are fetched. */
 #define BRIDGE_BATCH 4

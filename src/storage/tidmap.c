@@ -92,13 +92,13 @@ static void
 find_batch(AnnStore *store, const ItemPointerData *tids, int count, AnnNodeId *nodes)
 {
 	AnnPlace places[BATCH];
+	const char *payload = NULL;
 
 	for (int i = 0; i < count; i++)
 	{
-		const char *payload;
-
 		places[i] = is_mapped(&tids[i]) ? entry_place(&tids[i]) : (AnnPlace){NO_PAGE, 0};
-		payload = ann_page_guess(store, ANN_FAMILY_TIDMAP, places[i].page);
+		if (i == 0 || places[i].page != places[i - 1].page)
+			payload = ann_page_guess(store, ANN_FAMILY_TIDMAP, places[i].page);
 		if (payload)
 			__builtin_prefetch(payload + places[i].offset);
 	}
