@@ -43,7 +43,10 @@ test_slots(void *arg, const AnnRowColumns *columns, bool overflow)
 
 	if (!overflow && !page->lists)
 	{
-		ann_slots_in_state(store, columns, ANN_NODE_LIVE, &page->passing);
+		if (page->filter->tests_states)
+			ann_slots_in_state(store, columns, ANN_NODE_LIVE, &page->passing);
+		else
+			ann_slots_fill(store, &page->passing);
 		apply_tests(page->filter, columns, &page->passing);
 		return;
 	}
@@ -85,24 +88,52 @@ learn_page(AnnFilter *filter, uint32 number)
 							 (int) store->rows_per_page);
 }
 
-static void
-prefetch_page(AnnFilter *filter, uint32 number)
+/* Start loading both ends of a row page, and set where it probably is.  False if unknown. */
+static bool
+guess_page(AnnStore *store, uint32 number, AnnRowColumns *columns)
 {
-	AnnStore *store = filter->store;
 	const char *payload = ann_page_guess(store, ANN_FAMILY_ROWS, number);
-	AnnRowColumns columns;
-	ListCell *cell;
 
 	if (payload == NULL)
-		return;
-	columns = ann_row_columns(store, (Page) (payload - ANN_PAYLOAD_OFFSET));
-	__builtin_prefetch(columns.label);
-	ann_prefetch((const char *) columns.states, store->rows_per_page);
-	foreach(cell, filter->tests)
-		ann_keytest_prefetch(lfirst(cell), &columns);
+		return false;
+	*columns = ann_row_columns(store, (Page) (payload - ANN_PAYLOAD_OFFSET));
+	__builtin_prefetch(columns->label);
+	__builtin_prefetch(columns->keys + (size_t) store->row_key_size * store->rows_per_page - 1);
+	return true;
 }
 
-/* Make "keyed" right for the nodes' row pages, loading each while the one before is tested. */
+static void
+prefetch_columns(const AnnFilter *filter, const AnnRowColumns *columns)
+{
+	ListCell *cell;
+
+	if (filter->tests_states)
+		ann_prefetch((const char *) columns->states, filter->store->rows_per_page);
+	foreach(cell, filter->tests)
+		ann_keytest_prefetch(lfirst(cell), columns);
+}
+
+/* All the pages' addresses are translated at once; then each is loaded while others are tested. */
+static void
+learn_pages(AnnFilter *filter, const uint32 *pages, int count)
+{
+	AnnRowColumns guesses[ANN_MAX_FETCH];
+	int nguesses = 0;
+
+	for (int i = 0; i < count; i++)
+		nguesses += guess_page(filter->store, pages[i], &guesses[nguesses]);
+	if (count > 1 && !ann_page_seems_cached(filter->store, ANN_FAMILY_ROWS, pages[0]))
+		ann_pages_fetch(filter->store, ANN_FAMILY_ROWS, pages, count);
+
+	for (int i = 0, prefetched = 0; i < count; i++)
+	{
+		for (; prefetched < Min(nguesses, i + 1 + PAGES_AHEAD); prefetched++)
+			prefetch_columns(filter, &guesses[prefetched]);
+		learn_page(filter, pages[i]);
+	}
+}
+
+/* Make "keyed" right for the nodes' row pages. */
 static void
 learn_keys(AnnFilter *filter, const AnnNodeId *nodes, int count)
 {
@@ -122,15 +153,7 @@ learn_keys(AnnFilter *filter, const AnnNodeId *nodes, int count)
 									  store->rows_per_page / 8);
 				pages[npages++] = place.page;
 			}
-
-		if (npages > 1 && !ann_page_seems_cached(store, ANN_FAMILY_ROWS, pages[0]))
-			ann_pages_fetch(store, ANN_FAMILY_ROWS, pages, npages);
-		for (int j = 0, prefetched = 0; j < npages; j++)
-		{
-			for (; prefetched < Min(npages, j + 1 + PAGES_AHEAD); prefetched++)
-				prefetch_page(filter, pages[prefetched]);
-			learn_page(filter, pages[j]);
-		}
+		learn_pages(filter, pages, npages);
 	}
 }
 
@@ -191,6 +214,7 @@ ann_filter_init(AnnFilter *filter, AnnStore *store, ScanKey keys, int nkeys)
 
 	/* With no condition at all, the test still rules out free nodes. */
 	filter->tests_keys = filter->tests != NIL || counters->free_nodes > counters->nodes / 2;
+	filter->tests_states = counters->free_nodes > 0;
 	filter->nodes.is_slow = filter->tests_keys;
 	if (filter->tests_keys)
 	{

@@ -38,6 +38,7 @@ typedef struct AnnFilter
 
 	/* Row pages are tested when they are first needed. */
 	bool tests_keys;
+	bool tests_states; /* not worth reading while no node is free */
 	List *tests;
 	bool calls_out;
 	AnnNodeSet tested;   /* one member for every eight nodes */

@@ -54,7 +54,7 @@ static double
 nodes_scored(const AnnSituation *situation, double width)
 {
 	return Min(situation->nodes,
-			   sqrt(situation->effort) * (APPROACH_NODES + 140 * pow(Max(width, 10), 0.68)));
+			   sqrt(situation->effort) * (2 * APPROACH_NODES + 80 * pow(Max(width, 10), 0.72)));
 }
 
 static double

@@ -69,12 +69,19 @@ ann_slots_add_if(AnnSlots *slots, uint32 slot, bool condition)
 	slots->words[slot / 64] |= (uint64) condition << (slot % 64);
 }
 
+/* The last word is filled to its end, which any test of a column then trims. */
+static inline void
+ann_slots_fill(const AnnStore *store, AnnSlots *slots)
+{
+	for (uint32 i = 0; i < lengthof(slots->words); i++)
+		slots->words[i] = 64 * i < store->rows_per_page ? PG_UINT64_MAX : 0;
+}
+
 static inline void
 ann_slots_in_state(const AnnStore *store, const AnnRowColumns *columns, AnnNodeState state,
 				   AnnSlots *slots)
 {
-	for (uint32 i = 0; i < lengthof(slots->words); i++)
-		slots->words[i] = 64 * i < store->rows_per_page ? PG_UINT64_MAX : 0;
+	ann_slots_fill(store, slots);
 	ann_kernels.keep_range(columns->states, 1, (int) store->rows_per_page,
 						   (AnnBitRange){PG_UINT8_MAX, state, 0}, slots->words);
 }
