@@ -53,3 +53,22 @@ def test_default_recall(db, method, operator, dimensions, filled_by):
             answers = [db.value(sql, literal(query), 10) for query in queries[:40]]
         shares = [recall(ids, truth) for ids, truth in zip(answers, truths, strict=False)]
         assert np.mean(shares) >= TARGET_RECALL, f"{mode}, filtered"
+
+
+def test_recall_on_data_without_structure(db, method):
+    """Every dimension is a true one, so distances give no sign of how much a walk has missed."""
+    rows, dimensions = 100_000, 48
+    points = np.random.default_rng(2).normal(size=(rows + 200, dimensions)).astype(np.float32)
+    vectors, queries = np.split(points, [rows])
+    db.execute(f"CREATE UNLOGGED TABLE items (id int, embedding vector({dimensions}))")
+    db.copy_vectors("items", vectors)
+    create_index(db, method, "<->", ["(id % 10)"], quantizer="auto")
+    db.execute("SET work_mem = '64MB'")
+
+    keys = (vectors**2).sum(axis=1) - 2 * queries @ vectors.T
+    for mode, where, step in [("walk", "true", 1), ("acorn", "id %% 10 = 0", 10)]:
+        sql = f"SELECT array(SELECT id FROM items WHERE {where} ORDER BY embedding <-> %s LIMIT 10)"
+        truths = step * np.argpartition(keys[:, ::step], 10)[:, :10]
+        with settings(db, MODES[mode]):
+            answers = [db.value(sql, literal(query)) for query in queries]
+        assert np.mean(list(map(recall, answers, truths))) >= TARGET_RECALL, mode

@@ -43,6 +43,7 @@ RECIPES = {
     "wider": Recipe(30_000, 2000, Metric.cosine, "float16"),
     "narrow": Recipe(200_000, 5000, Metric.l2),
     "taxicab": Recipe(100_000, 5000, Metric.l1),
+    "gaussian": Recipe(200_000, 5000, Metric.l2),
     "synthetic": Recipe(5_000_000, 20_000, Metric.l2),
     "long": Recipe(2_000_000, 2000, Metric.l2, "float16"),
 }
@@ -80,6 +81,8 @@ def _source(name: str, count: int, chunks: Path) -> tuple[Array, Array]:
             return images.sift(chunks)
         case "synthetic":
             return synthetic.clustered(count)
+        case "gaussian":
+            return np.random.default_rng(0).standard_normal((count, 48)), np.zeros(count)
         case "tokens":
             vectors = derived.token_embeddings()
             return vectors, np.zeros(len(vectors))

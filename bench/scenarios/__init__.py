@@ -51,7 +51,7 @@ SCENARIOS = {
         survey.measure,
         survey.report,
         BOTH,
-        ("e5", "tokens", "wide", "wider", "narrow", "taxicab", "synthetic"),
+        ("e5", "tokens", "wide", "wider", "narrow", "taxicab", "gaussian", "synthetic"),
         {"e5": (1000, 20_000, None), "synthetic": (2_000_000,)},
     ),
     "churn": Scenario(vacuum.measure_churn, vacuum.report_churn, OURS, ("fashion",)),

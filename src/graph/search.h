@@ -68,12 +68,12 @@ typedef struct AnnSearch
 	AnnNodeSet bridges; /* failing nodes whose edges were read */
 	AnnNodeSet in_hop;  /* empty between hops */
 
-	AnnNodeTally met; /* how many edges have led to each node */
+	AnnNodeTally met;  /* how many edges have led to each node */
 	AnnScored *scored; /* every node met, in order of discovery */
 	uint32 nscored;
 	uint32 capacity;
 	uint32 *listed; /* positions in "scored", from ann_search_list_within() */
-	uint32 hops; /* lists read */
+	uint32 hops;    /* lists read */
 
 	/* Both rank positions in "scored". */
 	AnnHeap frontier;

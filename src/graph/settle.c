@@ -5,7 +5,9 @@
  * No distance tells how hard a graph is to search: that depends on the data's true
  * number of dimensions.  But where many near nodes were met along only one or two
  * edges, others were met along none.  That is Good and Turing's way of counting what
- * a sample has not seen.
+ * a sample has not seen.  Hubs mislead it, and so do the bridges that ACORN's hops
+ * share, so a long search must also have stopped finding near nodes.  In a short one
+ * those come late anyway, since getting to the query is much of the work.
  */
 #include "postgres.h"
 
@@ -16,9 +18,6 @@
 /* The fewest nodes to judge by.  Under a filter, the failing ones are as telling as any. */
 #define MIN_SAMPLE 20
 
-/* A long search has found the hubs, which many edges lead to, so it is judged further out. */
-#define EXPANSIONS_PER_SAMPLE 25
-
 /*
  * The shares of rarely met nodes at which, at the usual effort, widening starts and
  * stops.  The second is lower because any one of several looks may be a lucky one.
@@ -26,12 +25,29 @@
 #define START_SHARE 0.22f
 #define STOP_SHARE 0.16f
 
+/* Past so many lists read, no more than LATE_SHARE may have come after EARLY of the work. */
+#define LONG_SEARCH 400
+#define LATE_SHARE 0.175f
+#define EARLY 0.4f
+
+/* A wide beam may be widened by this many times its own size, beyond what the goal allows. */
 #define MAX_GROWTH 4
 
-static bool
-was_rarely_met(AnnSearch *search, uint32 position)
+typedef struct Sample
 {
-	return ann_tally_add(&search->met, search->scored[position].node, false) < ANN_TALLY_MAX;
+	float size;
+	float rare;
+	float late;
+} Sample;
+
+static void
+add_to_sample(AnnSearch *search, uint32 position, Sample *sample)
+{
+	sample->size++;
+	if (ann_tally_add(&search->met, search->scored[position].node, false) < ANN_TALLY_MAX)
+		sample->rare++;
+	if ((float) position > EARLY * (float) search->nscored)
+		sample->late++;
 }
 
 /* List the nodes that the search has followed, and return their number. */
@@ -49,64 +65,67 @@ list_followed(AnnSearch *search)
 	return count;
 }
 
-/* Among the listed nodes up to the last result, or a sample's worth if that is more. */
-static float
-rare_share_of_beam(AnnSearch *search, uint32 count)
+static inline AnnRanked
+listed_rank(const AnnSearch *search, uint32 i)
 {
-	const uint32 *listed = search->listed;
+	return ann_ranked(search->scored[search->listed[i]].score.estimate, search->listed[i]);
+}
+
+/* The listed nodes up to the last result, or the nearest MIN_SAMPLE if that is more. */
+static Sample
+sample_beam(AnnSearch *search, uint32 count)
+{
+	Sample sample = {0};
 	AnnHeap nearest;
 	AnnRanked last;
-	uint32 sample = 0;
-	uint32 rare = 0;
 
 	ann_heap_init(&nearest);
 	for (uint32 i = 0; i < count; i++)
-		ann_heap_keep_least(&nearest, Max(MIN_SAMPLE, count / EXPANSIONS_PER_SAMPLE),
-							ann_ranked(search->scored[listed[i]].score.estimate, listed[i]));
+		ann_heap_keep_least(&nearest, MIN_SAMPLE, listed_rank(search, i));
 	last = Max(ann_heap_greatest_kept(&nearest), ann_heap_greatest_kept(&search->best));
 	pfree(nearest.items);
 
 	for (uint32 i = 0; i < count; i++)
-		if (ann_ranked(search->scored[listed[i]].score.estimate, listed[i]) <= last)
-		{
-			sample++;
-			rare += was_rarely_met(search, listed[i]);
-		}
-	return (float) rare / (float) sample;
+		if (listed_rank(search, i) <= last)
+			add_to_sample(search, search->listed[i], &sample);
+	return sample;
 }
 
-static float
-rare_share_of_results(AnnSearch *search)
-{
-	uint32 rare = 0;
-
-	for (uint32 i = 0; i < search->best.count; i++)
-		rare += was_rarely_met(search, ann_ranked_number(~search->best.items[i]));
-	return (float) rare / (float) search->best.count;
-}
-
-/* A filter may put the results at the beam's rim.  They are few, so chance is allowed for. */
 static bool
-has_settled(AnnSearch *search, uint32 followed, float tolerated)
+is_reassuring(const AnnSearch *search, Sample sample, float rare_share, float strictness)
 {
-	return followed == 0 || (rare_share_of_beam(search, followed) <= tolerated &&
-							 rare_share_of_results(search) <= 2 * tolerated);
+	return sample.rare * strictness <= rare_share * sample.size &&
+		   (search->hops <= LONG_SEARCH || sample.late * strictness <= LATE_SHARE * sample.size);
+}
+
+static bool
+has_settled(AnnSearch *search, uint32 followed, float rare_share, float effort)
+{
+	float strictness = Min(effort, sqrtf(effort));
+	Sample results = {0};
+
+	if (followed == 0)
+		return true;
+	for (uint32 i = 0; i < search->best.count; i++)
+		add_to_sample(search, ann_ranked_number(~search->best.items[i]), &results);
+
+	/* A filter may put the results at the beam's rim.  They are few, so chance is allowed for. */
+	return is_reassuring(search, results, rare_share, strictness / 2) &&
+		   is_reassuring(search, sample_beam(search, followed), rare_share, strictness);
 }
 
 /*
- * Widen a search that has reached its goal until it has settled.  It may add as many
- * nodes as the goal may stretch by, and more if the beam is wide.  "effort" is 1 as a
- * rule; much less settles for anything.
+ * Widen a search that has reached its goal until it has settled, or has spent what
+ * the goal may stretch by.  "effort" is 1 as a rule; much less settles for anything.
  */
 AnnSearchOutcome
 ann_search_settle(AnnSearch *search, AnnSearchGoal goal, float effort)
 {
-	float strictness = Min(effort, sqrtf(effort));
-	float share = START_SHARE;
+	float rare_share = START_SHARE;
 	uint32 followed = list_followed(search);
 	int64 allowance = goal.max_stretched + (int64) followed * MAX_GROWTH;
 
-	while (allowance > 0 && !has_settled(search, followed, share / strictness))
+	while (allowance > 0 && !has_settled(search, followed, rare_share, effort))
 	{
 		goal.max_stretched = followed / 2 + 1;
 		goal.reach = ann_search_reach(search, &goal, goal.max_stretched);
@@ -116,7 +135,7 @@ ann_search_settle(AnnSearch *search, AnnSearchGoal goal, float effort)
 			return ANN_SEARCH_TOO_COSTLY;
 		allowance -= goal.max_stretched;
 		followed = list_followed(search);
-		share = STOP_SHARE;
+		rare_share = STOP_SHARE;
 	}
 	return ANN_SEARCH_REACHED;
 }

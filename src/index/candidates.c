@@ -34,7 +34,7 @@
  * Where every node is about equally far, these end the walk: the nodes that it expands
  * for being within the slack, and those that it adds in order to settle.
  */
-#define DEFAULT_MAX_STRETCHED 800
+#define DEFAULT_MAX_STRETCHED 400
 #define DEFAULT_MAX_WIDENED 8000
 
 /* A larger graph has more places to get stuck in, so past this size the effort grows with it. */
@@ -202,6 +202,9 @@ run_walk(AnnCandidates *candidates, AnnSearch *search, uint32 rank, uint32 max_s
 	AnnSearchGoal goal = ann_beam(Max(rank, (uint32) (DEFAULT_WIDTH * effort)));
 	AnnSearchOutcome outcome;
 
+	/* What a walk misses among sparse vectors leaves few signs for settling to go by. */
+	float trust_in_slack = candidates->store->codec.quantizer == ANN_QUANTIZER_SPARSE ? 2 : 1;
+
 	goal.doubt = 1;
 	goal.max_scored = max_scored;
 	outcome = ann_search_run(search, goal);
@@ -211,13 +214,13 @@ run_walk(AnnCandidates *candidates, AnnSearch *search, uint32 rank, uint32 max_s
 	goal.stretch = 1 + slack_for(effort, beam_width(search), &candidates->store->meta.shape);
 	goal.doubt = Min(1 + (DEFAULT_DOUBT - 1) * sqrtf(effort), ANN_STANDARD_ERRORS);
 	goal.origin = key_origin(candidates, last_of_best(search));
-	goal.max_stretched = (uint32) (DEFAULT_MAX_STRETCHED * effort);
+	goal.max_stretched = (uint32) (DEFAULT_MAX_STRETCHED * effort * trust_in_slack);
 	outcome = ann_search_run(search, goal);
 	if (outcome != ANN_SEARCH_REACHED)
 		return outcome;
 
 	goal.max_stretched = (uint32) (DEFAULT_MAX_WIDENED * effort);
-	return ann_search_settle(search, goal, effort);
+	return ann_search_settle(search, goal, effort / trust_in_slack);
 }
 
 /*
