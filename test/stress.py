@@ -9,7 +9,7 @@ from contextlib import suppress
 import numpy as np
 import psycopg2
 from helpers import Session, literal
-from psycopg2.errors import QueryCanceled
+from psycopg2.errors import LockNotAvailable, QueryCanceled
 from soundness import assert_right, exact, search
 
 from scripts.cluster import wait_until
@@ -44,7 +44,7 @@ class Client:
                     return
                 # A standby cancels a query, or ends its session, to replay what removes its rows.
                 conflict = cluster.is_standby and (lost or "conflict with recovery" in str(error))
-                if not conflict and not isinstance(error, QueryCanceled):
+                if not conflict and not isinstance(error, (QueryCanceled, LockNotAvailable)):
                     self.error = error
                     return
 
@@ -130,6 +130,9 @@ class Reader(Client):
         # A plain Index Scan knows no LIMIT, so a walk that is forced on it may skip a row.
         custom = "on" if strategy in ("walk", "acorn") else self.rng.choice(["on", "off"])
         db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
+        # If the primary dies while VACUUM truncates, a standby keeps that lock until it is back.
+        if db.cluster.is_standby:
+            db.execute("SET LOCAL lock_timeout = '1s'")
         db.execute("SET LOCAL annpg.enable_custom_scan = %s", custom)
         rows = search(db, query, limit, strategy, where=where)
         truth = exact(db, query, where=where)

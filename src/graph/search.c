@@ -213,7 +213,7 @@ take_passing(AnnSearch *search, const AnnNodeId *nodes, int count, uint8 *passes
 	{
 		passes[i] |= ann_search_is_stone(search, nodes[i]);
 		hop->nodes[taken] = nodes[i];
-		taken += passes[i];
+		taken += passes[i] ? 1 : 0;
 	}
 	hop->count = taken;
 }

@@ -143,7 +143,7 @@ approach(AnnSteering *steering)
 	double expected = near.tested * situation->node_share;
 
 	steering->approached = true;
-	situation->walked = Max(situation->walked, steering->candidates->search->nscored * 2 / 3);
+	situation->walked = Max(situation->walked, steering->candidates->search->nscored);
 	if (fabs(sqrt(near.passed) - sqrt(expected)) > 1)
 		situation->near_share = (near.passed + 0.25) / (near.tested + 0.25);
 }
