@@ -10,7 +10,7 @@
 
 #include <math.h>
 
-#include "graph/search.h"
+#include "graph/hop.h"
 #include "miscadmin.h"
 
 /* The beam in the layers that a search only passes through. */
@@ -23,30 +23,8 @@
 #define MAX_EXPANSIONS 8
 #define HOPS_PER_EXPANSION 10
 
-/* Failing nodes whose lists are tested together, while as many more are fetched. */
-#define BRIDGE_BATCH 4
-
 /* Lists that are read from disk together.  More would often be read in vain. */
 #define FETCH_WIDTH 4
-
-/* A hop stops adding nodes at ANN_MAX_LINKS, but finishes the batch of lists that it is on. */
-#define MAX_BRIDGED (2 * ANN_MAX_LINKS)
-#define MAX_HOP (ANN_MAX_LINKS + MAX_BRIDGED)
-
-typedef struct Hop
-{
-	AnnNodeId nodes[MAX_HOP];
-	int count;
-} Hop;
-
-static void
-test_nodes(const AnnSearch *search, const AnnNodeId *nodes, int count, uint8 *passes)
-{
-	if (search->filter != NULL)
-		search->filter->test(search->filter, nodes, count, passes);
-	else
-		memset(passes, 1, count);
-}
 
 static bool
 tests_late(const AnnSearch *search)
@@ -55,10 +33,10 @@ tests_late(const AnnSearch *search)
 }
 
 static void
-score_hop(AnnSearch *search, const Hop *hop)
+score_hop(AnnSearch *search, const AnnHop *hop)
 {
-	AnnScore scores[MAX_HOP];
-	uint8 passes[MAX_HOP];
+	AnnScore scores[ANN_MAX_HOP];
+	uint8 passes[ANN_MAX_HOP];
 	bool untested = tests_late(search);
 	bool rough = search->graph->refine != NULL;
 
@@ -72,7 +50,7 @@ score_hop(AnnSearch *search, const Hop *hop)
 	if (untested)
 		memset(passes, 0, hop->count);
 	else
-		test_nodes(search, hop->nodes, hop->count, passes);
+		ann_search_test(search, hop->nodes, hop->count, passes);
 	for (int i = 0; i < hop->count; i++)
 		search->scored[search->nscored++] =
 			(AnnScored){hop->nodes[i], scores[i], passes[i], untested, rough, false};
@@ -82,9 +60,10 @@ score_hop(AnnSearch *search, const Hop *hop)
 void
 ann_search_begin(AnnSearch *search, AnnGraph *graph, AnnNodeId entry)
 {
-	Hop hop;
+	AnnHop hop;
 
-	*search = (AnnSearch){.graph = graph, .layer = ann_node_level(entry), .capacity = 3 * MAX_HOP};
+	*search =
+		(AnnSearch){.graph = graph, .layer = ann_node_level(entry), .capacity = 3 * ANN_MAX_HOP};
 	search->scored = palloc(search->capacity * sizeof(AnnScored));
 	search->listed = palloc(search->capacity * sizeof(uint32));
 	ann_tally_init(&search->met, graph->nodes);
@@ -114,15 +93,15 @@ ann_search_descend(AnnSearch *search, int layer)
 static void
 test_scored(AnnSearch *search, const uint32 *positions, uint32 total)
 {
-	for (uint32 first = 0; first < total; first += MAX_HOP)
+	for (uint32 first = 0; first < total; first += ANN_MAX_HOP)
 	{
-		int count = (int) Min(total - first, MAX_HOP);
-		AnnNodeId nodes[MAX_HOP];
-		uint8 passes[MAX_HOP];
+		int count = (int) Min(total - first, ANN_MAX_HOP);
+		AnnNodeId nodes[ANN_MAX_HOP];
+		uint8 passes[ANN_MAX_HOP];
 
 		for (int i = 0; i < count; i++)
 			nodes[i] = search->scored[positions[first + i]].node;
-		test_nodes(search, nodes, count, passes);
+		ann_search_test(search, nodes, count, passes);
 		for (int i = 0; i < count; i++)
 		{
 			search->scored[positions[first + i]].passes = passes[i];
@@ -180,117 +159,6 @@ ann_search_list_within(AnnSearch *search, float key)
 	return count;
 }
 
-static void
-read_links(AnnSearch *search, AnnNodeId node, AnnLinks *links)
-{
-	search->graph->read_links(search->graph, search->layer, node, links);
-	search->hops++;
-}
-
-static void
-one_hop(AnnSearch *search, AnnNodeId node, Hop *hop)
-{
-	AnnLinks links;
-	int count = hop->count;
-
-	read_links(search, node, &links);
-	for (int i = 0; i < links.count; i++)
-	{
-		hop->nodes[count] = links.targets[i];
-		count += ann_search_meet(search, links.targets[i]);
-	}
-	hop->count = count;
-}
-
-/* Add the passing nodes and stones to the hop. */
-static void
-take_passing(AnnSearch *search, const AnnNodeId *nodes, int count, uint8 *passes, Hop *hop)
-{
-	int taken = hop->count;
-
-	test_nodes(search, nodes, count, passes);
-	for (int i = 0; i < count; i++)
-	{
-		passes[i] |= ann_search_is_stone(search, nodes[i]);
-		hop->nodes[taken] = nodes[i];
-		taken += passes[i] ? 1 : 0;
-	}
-	hop->count = taken;
-}
-
-/* Keep the hop's new nodes.  One that several bridges led to is met only once. */
-static void
-keep_new(AnnSearch *search, Hop *hop)
-{
-	int distinct = 0;
-	int count = 0;
-
-	for (int i = 0; i < hop->count; i++)
-	{
-		hop->nodes[distinct] = hop->nodes[i];
-		distinct += ann_nodeset_add(&search->in_hop, hop->nodes[i]);
-	}
-	for (int i = 0; i < distinct; i++)
-	{
-		ann_nodeset_remove(&search->in_hop, hop->nodes[i]);
-		hop->nodes[count] = hop->nodes[i];
-		count += ann_search_meet(search, hop->nodes[i]);
-	}
-	hop->count = count;
-}
-
-/* Look through failing neighbours until about as many passing nodes were seen as a list holds. */
-static void
-two_hops(AnnSearch *search, const AnnScored *from, Hop *hop)
-{
-	AnnGraph *graph = search->graph;
-	AnnLinks near;
-	uint8 passes[MAX_BRIDGED];
-	int nbridges = 0;
-
-	Assert(hop->count == 0);
-	read_links(search, from->node, &near);
-	take_passing(search, near.targets, near.count, passes, hop);
-
-	/* A failing node that was scored on the way here is itself the bridge, and a good one. */
-	if (!from->passes && !ann_search_is_stone(search, from->node))
-	{
-		ann_nodeset_add(&search->bridges, from->node);
-		return;
-	}
-
-	for (int i = 0; i < near.count; i++)
-	{
-		AnnNodeId target = near.targets[i];
-
-		near.targets[nbridges] = target;
-		nbridges += !passes[i] & !ann_nodeset_has(&search->bridges, target);
-	}
-
-	for (int next = 0, prefetched = 0; next < nbridges && hop->count < graph->degree;)
-	{
-		int end = Min(nbridges, next + BRIDGE_BATCH);
-		AnnNodeId far[MAX_BRIDGED];
-		int count = 0;
-
-		for (; prefetched < Min(nbridges, end + BRIDGE_BATCH); prefetched++)
-			graph->prefetch_links(graph, search->layer, near.targets[prefetched]);
-		if (!graph->has_links(graph, search->layer, near.targets[next]))
-			graph->fetch_links(graph, search->layer, near.targets + next, prefetched - next);
-
-		for (; next < end && count <= MAX_BRIDGED - ANN_MAX_LINKS; next++)
-		{
-			AnnLinks links;
-
-			ann_nodeset_add(&search->bridges, near.targets[next]);
-			read_links(search, near.targets[next], &links);
-			memcpy(far + count, links.targets, links.count * sizeof(AnnNodeId));
-			count += links.count;
-		}
-		take_passing(search, far, count, passes, hop);
-	}
-}
-
 static inline float
 stretched(const AnnSearchGoal *goal, float distance)
 {
@@ -333,7 +201,7 @@ current_bound(const AnnSearch *search, const AnnSearchGoal *goal)
 static AnnRanked
 rank_hop(AnnSearch *search, uint32 first, AnnRanked bound, const AnnSearchGoal *goal)
 {
-	AnnRanked near[MAX_HOP];
+	AnnRanked near[ANN_MAX_HOP];
 	int count = 0;
 
 	/* Most nodes are too far, and which ones is not for a branch to predict. */
@@ -497,7 +365,7 @@ take_next(AnnSearch *search, AnnRanked bound, AnnSearchGoal *goal, AnnRanked *ne
 
 /* Add what a node leads to to the hop, and return the new bound. */
 static AnnRanked
-expand(AnnSearch *search, uint32 position, AnnRanked bound, const AnnSearchGoal *goal, Hop *hop)
+expand(AnnSearch *search, uint32 position, AnnRanked bound, const AnnSearchGoal *goal, AnnHop *hop)
 {
 	AnnScored *scored = &search->scored[position];
 
@@ -508,13 +376,7 @@ expand(AnnSearch *search, uint32 position, AnnRanked bound, const AnnSearchGoal 
 			return bound;
 	}
 	scored->expanded = true;
-	if (search->two_hop)
-	{
-		two_hops(search, scored, hop);
-		keep_new(search, hop);
-	}
-	else
-		one_hop(search, scored->node, hop);
+	ann_hop_from(search, scored, hop);
 	return bound;
 }
 
@@ -528,7 +390,7 @@ ann_search_run(AnnSearch *search, AnnSearchGoal goal)
 	while ((count = take_next(search, bound, &goal, next)) > 0)
 	{
 		uint32 first = search->nscored;
-		Hop hop;
+		AnnHop hop;
 
 		CHECK_FOR_INTERRUPTS();
 		if (search->nscored + search->hops > goal.max_scored)
@@ -539,7 +401,7 @@ ann_search_run(AnnSearch *search, AnnSearchGoal goal)
 		hop.count = 0;
 		for (int i = 0; i < count; i++)
 		{
-			if (hop.count + ANN_MAX_LINKS <= MAX_HOP)
+			if (hop.count + ANN_MAX_LINKS <= ANN_MAX_HOP)
 				bound = expand(search, ann_ranked_number(next[i]), bound, &goal, &hop);
 			else
 				ann_heap_push(&search->frontier, next[i]);

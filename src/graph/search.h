@@ -72,7 +72,7 @@ typedef struct AnnSearch
 	AnnScored *scored; /* every node met, in order of discovery */
 	uint32 nscored;
 	uint32 capacity;
-	uint32 *listed; /* positions in "scored", from ann_search_list_within() */
+	uint32 *listed; /* positions in "scored"; lasts until the next list or run */
 	uint32 hops;    /* lists read */
 
 	/* Both rank positions in "scored". */
@@ -129,6 +129,15 @@ ann_search_followed(const AnnSearch *search, const AnnScored *scored)
 	if (!search->two_hop)
 		return scored->expanded;
 	return scored->expanded & (scored->passes | ann_search_is_stone(search, scored->node));
+}
+
+static inline void
+ann_search_test(const AnnSearch *search, const AnnNodeId *nodes, int count, uint8 *passes)
+{
+	if (search->filter != NULL)
+		search->filter->test(search->filter, nodes, count, passes);
+	else
+		memset(passes, 1, count);
 }
 
 /* Returns whether the node is new to the search. */
