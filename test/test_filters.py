@@ -243,3 +243,12 @@ def test_rejected_rows_are_not_detoasted(db, method):
         assert 0 < db.value(fetched, toast) - before <= 2 * 5
         db.execute("COMMIT")
     assert scan["Rows Rejected"] > 100
+
+
+def test_a_narrow_beam_does_not_tempt_a_walk(db):
+    """However little effort is asked for, a walk has to get past the rows that fail."""
+    (query, *_) = create_items(db, 100_000, [("shelf int", "id % 50")], dimensions=256)
+    create_index(db, "diskann", keys=["shelf"], quantizer="binary")
+    db.execute("SET diskann.query_search_list_size = 1")
+    sql = f"SELECT id FROM items WHERE shelf = 7 ORDER BY embedding <-> {query} LIMIT 10"
+    assert ann_scan(db, sql)["Strategy"] == "exhaustive"

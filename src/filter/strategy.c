@@ -22,6 +22,9 @@
 /* The nodes that it takes to get to the query. */
 #define APPROACH_NODES 400
 
+/* Less effort takes away a walk's slack, but not the beam that its results need. */
+#define BARE_BEAM_SHARE 0.6
+
 /* Stepping stones make up this share of nodes for ACORN, which gains nothing where most pass. */
 #define ACORN_MIN_DENSITY 0.08
 #define ACORN_MAX_SHARE 0.35
@@ -53,8 +56,9 @@ pages_hit(double pages, double accesses)
 static double
 nodes_scored(const AnnSituation *situation, double width)
 {
-	return Min(situation->nodes,
-			   sqrt(situation->effort) * (2 * APPROACH_NODES + 80 * pow(Max(width, 10), 0.72)));
+	double usual = 2 * APPROACH_NODES + 80 * pow(Max(width, 10), 0.72);
+
+	return Min(situation->nodes, Max(sqrt(situation->effort), BARE_BEAM_SHARE) * usual);
 }
 
 static double
