@@ -44,7 +44,8 @@ class Client:
                     return
                 # A standby cancels a query, or ends its session, to replay what removes its rows.
                 conflict = cluster.is_standby and (lost or "conflict with recovery" in str(error))
-                if not conflict and not isinstance(error, (QueryCanceled, LockNotAvailable)):
+                gave_up = cluster.is_standby and isinstance(error, LockNotAvailable)
+                if not (conflict or gave_up or isinstance(error, QueryCanceled)):
                     self.error = error
                     return
 

@@ -90,15 +90,23 @@ ann_tally_init(AnnNodeTally *tally, uint32 nodes)
 	ann_nodeset_init(&tally->bits, 2 * (uint64) nodes);
 }
 
-/* Add 0 or 1 to the node's count, and return what it was. */
 static inline int
-ann_tally_add(AnnNodeTally *tally, AnnNodeId node, bool add)
+ann_tally_count(AnnNodeTally *tally, AnnNodeId node)
+{
+	uint64 bit = 2 * (uint64) node;
+
+	return (int) (*ann_nodeset_make_word(&tally->bits, bit) >> (bit % 64) & ANN_TALLY_MAX);
+}
+
+/* Returns what the count was. */
+static inline int
+ann_tally_add(AnnNodeTally *tally, AnnNodeId node)
 {
 	uint64 bit = 2 * (uint64) node;
 	uint64 *word = ann_nodeset_make_word(&tally->bits, bit);
 	int count = (int) (*word >> (bit % 64) & ANN_TALLY_MAX);
 
-	*word += (uint64) (add & (count < ANN_TALLY_MAX)) << (bit % 64);
+	*word += (uint64) (count < ANN_TALLY_MAX) << (bit % 64);
 	return count;
 }
 

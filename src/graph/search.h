@@ -144,7 +144,7 @@ ann_search_test(const AnnSearch *search, const AnnNodeId *nodes, int count, uint
 static inline bool
 ann_search_meet(AnnSearch *search, AnnNodeId node)
 {
-	return ann_tally_add(&search->met, node, true) == 0;
+	return ann_tally_add(&search->met, node) == 0;
 }
 
 /* Whether a node may be among the results, as it is scored now. */

@@ -44,7 +44,7 @@ static void
 add_to_sample(AnnSearch *search, uint32 position, Sample *sample)
 {
 	sample->size++;
-	if (ann_tally_add(&search->met, search->scored[position].node, false) < ANN_TALLY_MAX)
+	if (ann_tally_count(&search->met, search->scored[position].node) < ANN_TALLY_MAX)
 		sample->rare++;
 	if ((float) position > EARLY * (float) search->nscored)
 		sample->late++;

@@ -109,11 +109,9 @@ ann_candidates_approach(AnnCandidates *candidates, double share)
 	if (candidates->filter->nodes.is_slow)
 		sample = (uint32) Min(sample, SAMPLE_PASSING / share);
 	ann_search_set_filter(search, &candidates->filter->nodes, false, sample);
+	near.tested = sample;
 	for (uint32 i = search->nscored - sample; i < search->nscored; i++)
-	{
-		near.tested++;
 		near.passed += search->scored[i].passes;
-	}
 	return near;
 }
 
